@@ -1,0 +1,29 @@
+"""Simulate crowd labelling of rare events, and label real logs with the same code."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that `labelsim --help` does not wait for NumPy.
+_HOMES = {
+    "load_scenario": "study.loading",
+    "simulate": "study.contests",
+    "run": "study.running",
+    "read_log": "logs.reading",
+    "write_log": "logs.writing",
+    "aggregate": "study.aggregating",
+    "fit": "study.twin",
+    "plan": "study.planner",
+    "InputError": "logs.errors",
+    "ScenarioError": "scenarios.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'labelsim' has no attribute {name!r}")
+    return getattr(import_module(f"labelsim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,31 @@
+"""The tasks of one contest, as annotators meet them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    """One array entry per task: production first, then gold, then the monitoring stream.
+
+    Only annotators and the final scoring may read a production task's `truth` and `difficulty`.
+    """
+
+    production: int
+    gold: int
+    truth: np.ndarray
+    """0 or 1 (int8)."""
+    difficulty: np.ndarray
+    """Standard normal within each class; higher looks more like the other class."""
+    source: np.ndarray
+    """The image or table row behind the task, which its rotations share."""
+    rotation: np.ndarray
+    """Quarter turns."""
+    cues: np.ndarray | None = None
+    """Tasks x attributes for a table, with NaN where one is missing."""
+    hidden: np.ndarray | None = None
+    """Tasks x attributes: what the platform withholds. It may change while the contest runs."""
+
+    def __len__(self) -> int:
+        return len(self.truth)

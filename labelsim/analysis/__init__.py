@@ -1,0 +1,1 @@
+"""From a judgment table to labels, scores, models and reports."""

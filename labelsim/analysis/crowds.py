@@ -1,0 +1,97 @@
+"""Resampled crowds: which answers stand for each task in each dataset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from labelsim.analysis.answers import Answers, offsets
+
+
+@dataclass(frozen=True)
+class Crowds:
+    """`rows[starts[t] : starts[t + 1], r]` are the answers to task t in resample r."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+
+    @property
+    def votes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def first(self, size: int) -> "Crowds":
+        """Smaller crowds, nested in these."""
+        place = np.arange(len(self.rows)) - np.repeat(self.starts[:-1], self.votes)
+        return Crowds(self.rows[place < size], offsets(np.minimum(self.votes, size)))
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """Resamples x tasks: the mean of one value per answer, and NaN where a task has none."""
+        return _mean(values, self.rows, self.starts)
+
+
+def everyone(answers: Answers) -> Crowds:
+    """One dataset that holds every answer."""
+    return Crowds(np.arange(len(answers.task), dtype=np.int32).reshape(-1, 1), answers.starts)
+
+
+def resample(
+    answers: Answers, votes: int, task_tickets: np.ndarray, worker_tickets: np.ndarray
+) -> Crowds:
+    """Draw up to `votes` answers per task without replacement, once per column of tickets.
+
+    Tickets are random 64-bit numbers. The people whose ticket, mixed with the task's, is lowest
+    are drawn, so two arms with the same tickets draw the same people wherever they can.
+    """
+    starts = offsets(np.minimum(np.diff(answers.starts), votes))
+    rows = _lowest_tickets(answers.worker, answers.starts, starts, task_tickets, worker_tickets)
+    return Crowds(rows, starts)
+
+
+@njit(cache=True)
+def _lowest_tickets(
+    worker: np.ndarray,
+    answer_starts: np.ndarray,
+    starts: np.ndarray,
+    task_tickets: np.ndarray,
+    worker_tickets: np.ndarray,
+) -> np.ndarray:
+    resamples = task_tickets.shape[1]
+    row_bits = np.uint64(0xFFFFFFFF)
+    most = 0
+    for task in range(len(starts) - 1):
+        most = max(most, starts[task + 1] - starts[task])
+    rows = np.empty((starts[-1], resamples), np.int32)
+    lowest = np.empty((most, resamples), np.uint64)
+    entry = np.empty(resamples, np.uint64)
+    for task in range(len(starts) - 1):
+        votes = starts[task + 1] - starts[task]
+        for place in range(votes):
+            for r in range(resamples):
+                lowest[place, r] = ~np.uint64(0)
+        for row in range(answer_starts[task], answer_starts[task + 1]):
+            person = worker[row]
+            for r in range(resamples):
+                mixed = task_tickets[task, r] ^ worker_tickets[person, r]
+                entry[r] = (mixed * np.uint64(0x9E3779B97F4A7C15)) & ~row_bits | np.uint64(row)
+            # An insertion sort without branches, so that it vectorises across resamples.
+            for place in range(votes):
+                for r in range(resamples):
+                    held, new = lowest[place, r], entry[r]
+                    lowest[place, r] = min(held, new)
+                    entry[r] = max(held, new)
+        for place in range(votes):
+            for r in range(resamples):
+                rows[starts[task] + place, r] = lowest[place, r] & row_bits
+    return rows
+
+
+@njit(cache=True, error_model="numpy")
+def _mean(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    means = np.empty((rows.shape[1], len(starts) - 1))
+    for task in range(len(starts) - 1):
+        for r in range(rows.shape[1]):
+            total = 0.0
+            for place in range(starts[task], starts[task + 1]):
+                total += values[rows[place, r]]
+            means[r, task] = total / (starts[task + 1] - starts[task])
+    return means

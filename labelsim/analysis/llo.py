@@ -1,0 +1,102 @@
+"""Linear-in-log-odds recalibration: many two-parameter logistic fits in one compiled loop."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+CLIP = 0.001
+"""Probabilities are kept this far from 0 and 1 before their log-odds are taken."""
+
+FITTED, SEPARABLE, UNIDENTIFIED = 0, 1, 2
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    clipped = np.clip(probability, CLIP, 1 - CLIP)
+    return np.log(clipped / (1 - clipped))
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    # Beyond 36, a double would round the probability to exactly 1.
+    return 1 / (1 + np.exp(-np.clip(log_odds, -36, 36)))
+
+
+@dataclass(frozen=True)
+class LLO:
+    """One fit per group. An UNIDENTIFIED group met one class only, or gave one answer only."""
+
+    slope: np.ndarray
+    intercept: np.ndarray
+    status: np.ndarray
+
+    def apply(self, probability: np.ndarray, group: np.ndarray) -> np.ndarray:
+        moved = logistic(self.slope[group] * log_odds(probability) + self.intercept[group])
+        return np.where(self.status[group] == UNIDENTIFIED, probability, moved)
+
+
+def fit_llo(probability: np.ndarray, truth: np.ndarray, starts: np.ndarray) -> LLO:
+    """Fit each run `starts[g]:starts[g + 1]` by maximum likelihood.
+
+    Where the classes do not overlap no maximum exists, and the targets become Platt's:
+    (n + 1) / (n + 2) for n positives, and 1 / (n + 2) for n negatives.
+    """
+    groups = len(starts) - 1
+    fit = LLO(np.ones(groups), np.zeros(groups), np.full(groups, UNIDENTIFIED))
+    _fit(log_odds(probability), truth.astype(np.int8), starts, fit.slope, fit.intercept, fit.status)
+    return fit
+
+
+@njit(cache=True, error_model="numpy")
+def _fit(
+    x: np.ndarray,
+    y: np.ndarray,
+    starts: np.ndarray,
+    slopes: np.ndarray,
+    intercepts: np.ndarray,
+    status: np.ndarray,
+) -> None:
+    for group in range(len(starts) - 1):
+        first, end = starts[group], starts[group + 1]
+        positives, centre = 0, 0.0
+        low_no, high_no, low_yes, high_yes = math.inf, -math.inf, math.inf, -math.inf
+        for i in range(first, end):
+            centre += x[i] / (end - first)
+            if y[i]:
+                positives += 1
+                low_yes, high_yes = min(low_yes, x[i]), max(high_yes, x[i])
+            else:
+                low_no, high_no = min(low_no, x[i]), max(high_no, x[i])
+        negatives = end - first - positives
+        if not positives or not negatives or max(high_no, high_yes) - min(low_no, low_yes) < 1e-9:
+            continue
+        separable = high_no <= low_yes + 1e-9 or high_yes <= low_no + 1e-9
+        status[group] = SEPARABLE if separable else FITTED
+        yes = (positives + 1) / (positives + 2) if separable else 1.0
+        no = 1 / (negatives + 2) if separable else 0.0
+
+        slope, level = 0.0, math.log(positives / negatives)
+        step_slope = step_level = 0.0
+        for _ in range(200):
+            g_slope = g_level = h_slope = h_cross = h_level = 0.0
+            for i in range(first, end):
+                centred = x[i] - centre
+                p = 1 / (1 + math.exp(-slope * centred - level))
+                residual, weight = (yes if y[i] else no) - p, p * (1 - p)
+                g_slope += residual * centred
+                g_level += residual
+                h_slope += weight * centred * centred
+                h_cross += weight * centred
+                h_level += weight
+            determinant = h_slope * h_level - h_cross * h_cross
+            overshot = g_slope * step_slope + g_level * step_level < -1e-3
+            if overshot or not determinant > 0:
+                step_slope, step_level = step_slope / 2, step_level / 2
+                slope, level = slope - step_slope, level - step_level
+                continue
+            step_slope = (h_level * g_slope - h_cross * g_level) / determinant
+            step_level = (h_slope * g_level - h_cross * g_slope) / determinant
+            slope, level = slope + step_slope, level + step_level
+            if g_slope * step_slope + g_level * step_level < 1e-10:
+                break
+        slopes[group], intercepts[group] = slope, level - slope * centre

@@ -1,0 +1,53 @@
+"""The mean answer, recalibrated on gold for each worker, for the crowd, or both."""
+
+from functools import partial
+
+import numpy as np
+
+from labelsim.analysis.answers import UNKNOWN, Answers, offsets, sort_order
+from labelsim.analysis.crowds import Crowds
+from labelsim.analysis.llo import SEPARABLE, UNIDENTIFIED, fit_llo
+from labelsim.analysis.methods.protocol import Estimate, Method
+
+
+def recalibrate_workers(answers: Answers) -> Estimate:
+    """Every answer, passed through its worker's own fit to their gold answers."""
+    gold = np.flatnonzero(answers.on_gold)
+    gold = gold[sort_order(answers.worker[gold], answers.workers)]
+    starts = offsets(np.bincount(answers.worker[gold], minlength=answers.workers))
+    fit = fit_llo(answers.value[gold], answers.gold_truth[answers.task[gold]], starts)
+    remarks = {
+        SEPARABLE: "had gold answers that separate the classes, so their fit was smoothed",
+        UNIDENTIFIED: "had too little gold to be recalibrated, so their answers stand as given",
+    }
+    notes = tuple(
+        f"{count} of {answers.workers} workers {remark}."
+        for status, remark in remarks.items()
+        if (count := np.count_nonzero(fit.status == status))
+    )
+    return Estimate(fit.apply(answers.value, answers.worker), notes)
+
+
+def recalibrate_crowds(means: np.ndarray, gold_truth: np.ndarray) -> Estimate:
+    """Each resample's task means, passed through a fit to that resample's gold tasks."""
+    gold = np.flatnonzero((gold_truth != UNKNOWN) & ~np.isnan(means[0]))
+    resamples = np.arange(len(means))
+    starts = np.arange(len(means) + 1) * len(gold)
+    fit = fit_llo(means[:, gold].ravel(), np.tile(gold_truth[gold], len(means)), starts)
+    notes: tuple[str, ...] = ()
+    if (fit.status == UNIDENTIFIED).any():
+        notes = ("The gold could not identify a crowd recalibration, so none was applied.",)
+    return Estimate(fit.apply(means, resamples[:, None]), notes)
+
+
+def _average(answers: Answers, crowds: Crowds, workers: bool, crowd: bool) -> Estimate:
+    given = recalibrate_workers(answers) if workers else Estimate(answers.value)
+    means = crowds.mean(given.probability)
+    final = recalibrate_crowds(means, answers.gold_truth) if crowd else Estimate(means)
+    return Estimate(final.probability, given.notes + final.notes)
+
+
+MEAN = Method(partial(_average, workers=False, crowd=False))
+CROWD_LLO = Method(partial(_average, workers=False, crowd=True))
+WORKER_LLO = Method(partial(_average, workers=True, crowd=False), needs_slider=True)
+WORKER_CROWD_LLO = Method(partial(_average, workers=True, crowd=True), needs_slider=True)

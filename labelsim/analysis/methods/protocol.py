@@ -1,0 +1,47 @@
+"""What an aggregation method is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelsim.analysis.answers import Answers
+from labelsim.analysis.crowds import Crowds
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A probability per task; from a `Method`, resamples x tasks.
+
+    Only production tasks' values are fit to use: a gold task's may have seen its own truth.
+    """
+
+    probability: np.ndarray
+    notes: tuple[str, ...] = ()
+    """What a user should know, such as a recalibration that could not be fitted."""
+
+
+@dataclass(frozen=True)
+class Method:
+    estimate: Callable[[Answers, Crowds], Estimate]
+    needs_slider: bool = False
+
+
+def each_crowd(estimate: Callable[[Answers], Estimate], needs_slider: bool = False) -> Method:
+    """Make a method of a function that labels one dataset.
+
+    It is given each resample's production answers, and every gold answer.
+    """
+
+    def estimate_all(answers: Answers, crowds: Crowds) -> Estimate:
+        if len(crowds.rows) == len(answers.task):
+            estimates = [estimate(answers)] * crowds.rows.shape[1]
+        else:
+            estimates = []
+            for rows in crowds.rows.T:
+                kept = answers.on_gold.copy()
+                kept[rows] = True
+                estimates.append(estimate(answers.only(kept)))
+        return Estimate(np.stack([one.probability for one in estimates]), estimates[0].notes)
+
+    return Method(estimate_all, needs_slider)

@@ -1,0 +1,69 @@
+"""What every command shares: the app, its printing, and how a user's mistake ends."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, ParamSpec
+
+import typer
+
+from labelsim.logs.errors import InputError
+from labelsim.scenarios.errors import ScenarioError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+P = ParamSpec("P")
+
+app = typer.Typer(
+    help="Compare crowd-labelling policies for rare events before anyone is paid.",
+    epilog="Example: labelsim run feedback-prevalence",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def command(name: str, example: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+    """Register a command, in which a user's mistake exits 2 with one message."""
+
+    def register(body: Callable[P, None]) -> Callable[P, None]:
+        @wraps(body)
+        def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+            try:
+                body(*args, **kwargs)
+            except BrokenPipeError:
+                raise
+            except (InputError, ScenarioError, OSError) as mistake:
+                typer.echo(f"Error: {mistake}", err=True)
+                raise typer.Exit(2) from None
+
+        return app.command(name, epilog=f"\b\nExample: {example}")(guarded)
+
+    return register
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    typer.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n")
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total) that moves a bar on standard error."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=Console(stderr=True))
+    row = bar.add_task(description, total=None)
+
+    def move(done: int, total: int) -> None:
+        bar.update(row, completed=done, total=total)
+        bar.start()  # not sooner, so that a refusal is the only thing printed
+
+    try:
+        yield move
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""The judgment table, and readers for the files that users bring."""

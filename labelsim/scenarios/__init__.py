@@ -1,0 +1,1 @@
+"""Scenario files: their schema, loading and sweeps. Imports nothing else of labelsim."""

@@ -1,0 +1,237 @@
+"""Every key of a scenario file, with its default and its limits."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from labelsim.scenarios.active import Active, Display
+from labelsim.scenarios.adaptive import Adaptive
+from labelsim.scenarios.model import Model
+from labelsim.scenarios.planning import Planning
+from labelsim.scenarios.section import Amount, Section, Share
+
+FORMAT = 1
+MAX_TASKS = 10_000_000
+MAX_PEOPLE = 1_000_000
+MAX_VOTES = 1_000
+
+Votes = Annotated[int, Field(ge=1, le=MAX_VOTES)]
+Trials = Annotated[int, Field(ge=1, le=MAX_TASKS)]
+Hours = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Tasks(Section):
+    """The production stream: the tasks whose labels are wanted."""
+
+    count: int | None = Field(None, ge=1, le=MAX_TASKS)
+    """How many. Unset: 750, or all that `table` or `images` offers."""
+    prevalence: Share | None = None
+    """The share that is positive. Unset: 0.2, or that of `table` or `images`."""
+    rotations: Literal[1, 2, 3, 4] = 1
+    """In how many rotations each negative image appears; they share one difficulty."""
+    table: str | None = None
+    """A CSV file with one task per row, or the name of a bundled table."""
+    target: str | None = None
+    """The column of `table` that holds the truth."""
+    positive: list[str | int | float | bool] = []
+    """The values of `target`, or the class folders of `images`, that count as positive."""
+    ignore: list[str] = []
+    """Columns of `table` that are not attributes."""
+    levels: dict[str, list[str | int | float | bool]] = {}
+    """For each text column of `table`, its values from low to high."""
+    images: str | None = None
+    """A CSV file of images (`file`, `truth`, optional `group`), or one folder per class."""
+    difficulty: str | None = None
+    """The column of `images` that says how hard each is. Unset: a cross-validated model says."""
+
+    @property
+    def from_data(self) -> bool:
+        return self.table is not None or self.images is not None
+
+
+class Gold(Section):
+    """Tasks with known answers, which score people, teach them and calibrate the labels."""
+
+    count: int | None = Field(None, ge=0, le=MAX_TASKS)
+    """How many. Unset: 580, none for a `table`, and a part of `images`."""
+    prevalence: Share | None = None
+    """The share that is positive. Unset: 0.2, or that of `table` or `images`."""
+    rotations: Literal[1, 2, 3, 4] = 1
+    """In how many rotations each negative image appears."""
+    share: float = Field(0.333, ge=0, le=0.95)
+    """The share of trials that are gold; 0 turns gold and practice off."""
+    feedback: bool = True
+    """Whether people are shown the right answer after a gold trial."""
+
+
+class Monitor(Section):
+    """A second gold stream that is scored and used for calibration, but never gives feedback."""
+
+    count: int = Field(200, ge=1, le=MAX_TASKS)
+    """How many tasks."""
+    prevalence: Share = 0.2
+    """The share that is positive."""
+    share: float = Field(0.0, ge=0, le=0.95)
+    """The share of trials that come from this stream; 0 turns it off."""
+
+
+class Block(Section):
+    """A run of a person's trials with settings of its own. After the last, the usual ones apply."""
+
+    trials: Trials
+    """The block's length."""
+    repeat: int = Field(1, ge=1, le=1000)
+    """How many such blocks are played."""
+    name: str | None = None
+    """Blocks with one name are analysed together. Unset: the prevalence, or the position."""
+    prevalence: Share | None = None
+    """The share of production trials that are positive, as in a laboratory, where tasks recur."""
+    announce: bool = False
+    """Whether people are told the production prevalence before the block."""
+    gold_share: float | None = Field(None, ge=0, le=0.95)
+    """Replaces `gold.share`."""
+    gold_prevalence: Share | None = None
+    """The share of gold trials that are positive."""
+    groups: list[str] = []
+    """The crowd groups that play this block. Empty: all."""
+
+
+class Contest(Section):
+    """The rules that people play by."""
+
+    response: Literal["probability", "binary"] = "probability"
+    """A slider, or yes and no."""
+    routing: str = "open"
+    """`open`: people answer random tasks for as long as they like. `fixed`: each task gets
+    `labels.votes` answers. `adaptive`: until sure enough. Or a registered policy."""
+    min_trials: int = Field(200, ge=0, le=MAX_TASKS)
+    """Fewer trials win no prize; under open routing those answers are also left out."""
+    prizes: list[Amount] = Field([30, 25, 20, 15, 15, 10, 5, 1, 1, 1, 1, 1], max_length=MAX_PEOPLE)
+    """By rank. People who tie share equally the prizes of the places that they fill."""
+    practice: int = Field(8, ge=0, le=10_000)
+    """Gold trials before a person's first, drawn with replacement; not scored, paid or logged."""
+    hours: Hours = 24.0
+    """The window over which people first arrive."""
+    deadline: Hours | None = None
+    """The hour after which no sitting starts. Unset: the contest ends when its people or work do."""
+    batch: Trials | None = None
+    """Trials dealt at once. Unset: a whole sitting under open routing, otherwise 30."""
+    told: Share | None = None
+    """A prevalence announced to everyone at the start, true or not."""
+    miss_weight: float = Field(1.0, gt=0, le=1000)
+    """How many times a positive gold task counts in a person's score."""
+    min_score: Share = 0.0
+    """People whose gold score is below this are removed."""
+    min_score_after: int = Field(20, ge=1, le=MAX_TASKS)
+    """The gold answers that a person gives before `min_score` applies."""
+    qualification: int = Field(0, ge=0, le=10_000)
+    """Gold trials that a person answers first; below `min_score` on them, they go no further."""
+    blocks: list[Block] = Field([], max_length=1000)
+    """Blocks that each person plays first, written as `[[contest.blocks]]`."""
+    shuffle_blocks: bool = False
+    """Whether each person meets the blocks in an order of their own."""
+
+
+class Group(Section):
+    """People of one kind. Keys other than these belong to the group's `model`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str = "signal-detection"
+    """How they decide: `signal-detection`, `guesser`, `take-the-best`, `frugal-tree`, `tallying`,
+    or a registered annotator."""
+    preset: str | None = None
+    """A ready-made crowd whose values fill the keys that the group leaves out."""
+    count: int = Field(75, ge=0, le=MAX_PEOPLE)
+    """How many."""
+    trials: float = Field(600, ge=1, le=MAX_TASKS)
+    """The mean number of trials that a member ends up giving under open routing."""
+    trials_spread: float = Field(0.4, ge=0, le=3)
+    """How much stamina differs between people (standard deviation of its logarithm)."""
+    sitting: float = Field(300, ge=1, le=MAX_TASKS)
+    """The usual number of trials in one sitting."""
+    break_hours: Hours = 4.0
+    """The mean time between sittings."""
+    seconds: float = Field(2.5, gt=0, le=1e6)
+    """The median time for one trial."""
+    seconds_spread: float = Field(0.3, ge=0, le=3)
+    """How much speed differs between people (standard deviation of its logarithm)."""
+    rank_pull: Share = 0.3
+    """The leader returns this much more often and sooner, and the last this much less."""
+
+
+class Labels(Section):
+    """How answers become labels."""
+
+    votes: Votes = 9
+    """Answers per task: sampled under open routing, bought under fixed routing."""
+    methods: list[str] = Field(["mean", "worker-llo", "worker-crowd-llo", "pooled"], min_length=1)
+    """The aggregation methods to compare."""
+    resamples: int = Field(1, ge=1, le=1000)
+    """Crowds drawn from each contest, whose scores are averaged. One is what a user would get."""
+    sizes: list[Votes] | None = Field(None, max_length=100)
+    """Crowd sizes for the crowd-size curve. Unset: up to five, from 1 to `votes`."""
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """A probability above this is labelled positive. Unset: it follows from `[costs]`."""
+    refits: int = Field(0, ge=0, le=100)
+    """At how many points the methods are refitted as gold answers accumulate, for a curve."""
+
+
+class Costs(Section):
+    """Prices, all in the prizes' currency."""
+
+    miss: float = Field(1.0, gt=0, le=1e12)
+    """Of labelling a positive task negative."""
+    false_alarm: float = Field(1.0, gt=0, le=1e12)
+    """Of labelling a negative task positive."""
+    judgment: Amount = 0.02
+    """Of one answer, gold or production."""
+    gold_positive: Amount = 0.0
+    """Of obtaining one positive gold task."""
+    gold_negative: Amount = 0.0
+    """Of obtaining one negative gold task; its rotations are free."""
+
+    @property
+    def threshold(self) -> float:
+        return self.false_alarm / (self.false_alarm + self.miss)
+
+
+class Scenario(Section):
+    """A contest, the crowd that plays it, and the settings to compare."""
+
+    format: Literal[1] = 1
+    """The version of this file format."""
+    name: str | None = None
+    """The report's title."""
+    seed: int = Field(1, ge=0, lt=2**63)
+    """The same seed gives the same numbers."""
+    replicates: int = Field(20, ge=1, le=1_000_000)
+    """Contests per arm."""
+    tasks: Tasks = Tasks()
+    gold: Gold = Gold()
+    monitor: Monitor = Monitor()
+    contest: Contest = Contest()
+    crowd: dict[str, Group] = Field({"people": Group()}, min_length=1, max_length=1000)
+    """Named groups of people. Naming any replaces the default group."""
+    labels: Labels = Labels()
+    costs: Costs = Costs()
+    display: Display = Display()
+    adaptive: Adaptive = Adaptive()
+    plan: Planning = Planning()
+    active: Active | None = None
+    model: Model | None = None
+    sweep: dict[str, list[Any]] = {}
+    """Keys and the values to try, crossed; each combination is an arm. Keys joined by commas move
+    together, and take a list of values for each step."""
+    uncertainty: list[dict[str, float]] = Field([], max_length=10_000)
+    """Plausible values of fitted keys, one table each; replicates take them in turn."""
+    undetermined: list[str] = []
+    """Keys that a fit's log could not determine, which `labelsim plan` puts to the test."""
+
+    @property
+    def threshold(self) -> float:
+        return self.labels.threshold or self.costs.threshold
+
+    @property
+    def people(self) -> int:
+        return sum(group.count for group in self.crowd.values())

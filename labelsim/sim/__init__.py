@@ -1,0 +1,1 @@
+"""The contest: who is dealt what, and when."""

@@ -1,0 +1,62 @@
+"""What the contest asks of a policy that chooses production tasks for people."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import simpy
+
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.registry import Registry
+from labelsim.scenarios.schema import Scenario
+
+
+@dataclass(frozen=True)
+class Platform:
+    """All that a routing policy may know in advance. It holds no production truth."""
+
+    scenario: Scenario
+    tasks: int
+    """Production tasks are numbered from 0 to this; gold tasks follow."""
+    workers: int
+    draws: Draws
+    clock: simpy.Environment
+
+
+class Router(Protocol):
+    """Chooses production tasks. The contest mixes in the gold."""
+
+    def deal(self, worker: int, count: int) -> np.ndarray:
+        """Up to `count` tasks that this person has never been dealt. All will be answered.
+
+        Someone who is dealt none waits, and asks again after other people have answered. The
+        contest ends when everyone who is left has been dealt none and nothing is under way.
+        """
+
+    def observe(
+        self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
+    ) -> Generator[simpy.Event, Any, None] | None:
+        """Take in a finished page. `truth` is 0 or 1 on gold, and -1 on production tasks.
+
+        Work that takes simulated time, such as retraining, is returned as a SimPy generator: the
+        contest runs it, and then lets those who are waiting ask again.
+        """
+
+    @property
+    def finished(self) -> bool:
+        """Whether all the work is done."""
+
+
+class RouterFactory(Protocol):
+    def __call__(self, platform: Platform, /) -> Router: ...
+
+
+ROUTERS: Registry[RouterFactory] = Registry(
+    "routing",
+    "labelsim.routers",
+    {
+        "fixed": "labelsim.sim.fixed:FixedVotes",
+        "adaptive": "labelsim.sim.adaptive:AdaptiveVotes",
+    },
+)

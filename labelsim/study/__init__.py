@@ -1,0 +1,1 @@
+"""What joins the simulation to the analysis: runs, fits, plans and reproductions."""

@@ -1,0 +1,1 @@
+"""The two papers, run again and judged claim by claim."""

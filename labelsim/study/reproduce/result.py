@@ -1,0 +1,22 @@
+"""What a reproduction yields."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from labelsim.analysis.report import Report
+from labelsim.logs.files import write_csv
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    scorecard: pd.DataFrame
+    report: Report
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further results, each written as `<name>.csv`."""
+
+    def write(self, folder: Path) -> None:
+        for name, table in {"scorecard": self.scorecard, **self.tables}.items():
+            write_csv(table, folder / f"{name}.csv")
+        self.report.write(folder / "report.html", folder / "figures")
