@@ -1,0 +1,199 @@
+"""Finding a table's columns, and reading their cells as names or numbers.
+
+A table's index says where each row came from, and the index's name is the word for it in messages.
+"""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsim.logs.errors import InputError
+
+BLANK = -1
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null"})
+"""How R, pandas, databases and spreadsheets write a missing value. As names, they are names."""
+
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+}
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name when case, spaces and underscores do not count."""
+    return "".join(str(name).casefold().replace("_", " ").split())
+
+
+def known_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The table's spelling of the first of these names that it has."""
+    spellings = {name_key(column): column for column in reversed(table.columns)}
+    for name in names:
+        if name in table.columns:
+            return name
+        if name_key(name) in spellings:
+            return spellings[name_key(name)]
+    return None
+
+
+def find_column(table: pd.DataFrame, name: str, source: object) -> str:
+    """The table's spelling of a column's name; a name that it lacks is refused."""
+    found = known_column(table, name)
+    if found is None:
+        raise InputError(
+            f"{source} has no column {name!r}. {suggestion(name, table.columns)}"
+            f"Its columns are {listed(table.columns)}."
+        )
+    return found
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    spellings = {name_key(choice)[:100]: choice for choice in choices}
+    nearest = difflib.get_close_matches(name_key(name)[:100], spellings, n=1)
+    return f"Did you mean {quoted(spellings[nearest[0]])}? " if nearest else ""
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: Iterable[object], most: int = 12) -> str:
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def place(cells: pd.Series, row: int) -> str:
+    return f"{cells.index.name or 'line'} {cells.index[row]}"
+
+
+def bad_cell(cells: pd.Series, wrong: np.ndarray, source: object, fault: str) -> InputError:
+    """The error for the first cell that a mask marks."""
+    row = int(np.argmax(wrong))
+    value = quoted(cells.iloc[row])
+    return InputError(f"{source}, {place(cells, row)}: {value} in column {cells.name!r} {fault}")
+
+
+def distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """A code for each cell (BLANK for an empty one), and the stripped text of each code."""
+    if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
+        cells = cells.map(_spelled, na_action="ignore")
+    try:
+        codes, values = pd.factorize(cells)
+        written = _as_text(values)
+    except (TypeError, UnicodeError, pa.ArrowException):
+        raise InputError(
+            f"Column {cells.name!r} holds something other than text or numbers. Name another."
+        ) from None
+    codes = codes.astype(np.int32)
+    stripped = pc.utf8_trim_whitespace(written)
+    filled = pc.not_equal(stripped, "")
+    if filled.false_count == 0 and stripped.equals(written):
+        return codes, written
+    merged = pc.if_else(filled, stripped, None).dictionary_encode()
+    return spread(merged.indices.fill_null(BLANK).to_numpy(), codes, BLANK), merged.dictionary
+
+
+def spread(values: np.ndarray, codes: np.ndarray, blank: float) -> np.ndarray:
+    """Give each cell the value of its code."""
+    return np.concatenate([values, np.array([blank], values.dtype)])[codes]
+
+
+def text(cells: pd.Series) -> pd.Series:
+    """Any column as stripped text, in which a blank is ""."""
+    codes, values = distinct(cells)
+    written = values.take(pa.array(codes, mask=codes == BLANK)).fill_null("")
+    return written.to_pandas().astype(str).set_axis(cells.index).rename(cells.name)
+
+
+def _as_text(values: pd.Index) -> pa.Array:
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.categories.take(values.codes)
+    if values.dtype.kind == "f" or values.dtype == object:
+        return pa.array([_spelled(value) for value in values], pa.large_string())
+    written = pa.array(values).cast(pa.large_string())
+    return written.combine_chunks() if isinstance(written, pa.ChunkedArray) else written
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))  # one gap turns a column of whole numbers into floats
+    if isinstance(value, dict | list):
+        return json.dumps(value, default=str)
+    return value.decode() if isinstance(value, bytes) and value.isascii() else str(value)
+
+
+def numbers(cells: pd.Series, source: object) -> np.ndarray:
+    """A column as floats: a blank is NaN, "0,5" and "50%" are 0.5; the unclear is refused."""
+    values = _plain_numbers(cells)
+    if values is None:
+        values = _written_numbers(cells, source)
+    if np.isinf(values).any():
+        raise bad_cell(cells, np.isinf(values), source, "is not finite. Correct or clear it.")
+    return values
+
+
+def _plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        values = _plain_numbers(cells.cat.categories.to_series())
+        return None if values is None else spread(values, cells.cat.codes.to_numpy(), np.nan)
+    try:
+        written = pa.array(cells, from_pandas=True)
+        filled = pc.not_equal(written, "")
+        if not pc.all(filled).as_py():
+            written = pc.if_else(filled, written, None)
+        return np.require(written.cast(pa.float64()).to_numpy(zero_copy_only=False), None, "W")
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return None
+
+
+def _written_numbers(cells: pd.Series, source: object) -> np.ndarray:
+    codes, values = distinct(cells)
+    written = [value.translate(_SIGNS) for value in values.to_pylist()]
+    missing = np.array([value.casefold() in NO_VALUE for value in written], bool)
+    percent = np.array([value.endswith("%") for value in written], bool)
+    bare = [value.removesuffix("%").rstrip() for value in written]
+    point, comma = (np.array([_number(value, mark) for value in bare], float) for mark in ".,")
+
+    def refuse(wrong: np.ndarray, fault: str) -> None:
+        if wrong.any():
+            raise bad_cell(cells, spread(wrong, codes, False), source, fault)
+
+    refuse(np.isnan(point) & np.isnan(comma) & ~missing, "is not a number. Correct or clear it.")
+    # "1,234" can be read either way, so the column's other cells must show which mark is in use.
+    needs_point, needs_comma = (np.isnan(other[~missing]).any() for other in (comma, point))
+    if needs_point == needs_comma:
+        refuse(
+            np.abs(point - comma) > 0,
+            "could have a decimal mark or a thousands separator. "
+            "Save the column with decimal points and no thousands separators.",
+        )
+    result = comma if needs_comma and not needs_point else np.where(np.isnan(point), comma, point)
+    if percent.any():
+        refuse(~percent & (np.abs(result) > 0), "has no % sign, as others have. Use one form.")
+        result = result / 100
+    return spread(result, codes, np.nan)
+
+
+def _number(written: str, decimal_mark: str) -> float:
+    if _THOUSANDS[decimal_mark].fullmatch(written):
+        written = re.sub(rf"[^-\d{decimal_mark}]", "", written)
+    elif decimal_mark == "," and "." in written:
+        return math.nan
+    written = written.replace(decimal_mark, ".")
+    return float(written) if _PLAIN.fullmatch(written) else math.nan

@@ -1,0 +1,27 @@
+"""The largest input that the readers accept."""
+
+from pathlib import Path
+
+from labelsim.logs.errors import InputError
+
+TABLE_BYTES = 4 * 10**9
+JSON_BYTES = 10**9
+ROWS = 50_000_000
+COLUMNS = 20_000
+CLASSES = 10_000
+LINE_CHARACTERS = 8_000_000
+
+
+def check_file(path: Path, most_bytes: int) -> None:
+    if not path.is_file():
+        fault = "is not an ordinary file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {fault}. Check the path.")
+    check_size(path.stat().st_size, most_bytes, "bytes", path)
+
+
+def check_size(size: int, limit: int, unit: str, source: object) -> None:
+    if size > limit:
+        raise InputError(
+            f"{source} is past the limit of {limit:,} {unit}. "
+            "Split it, or leave out what is not needed."
+        )

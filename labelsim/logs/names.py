@@ -1,0 +1,72 @@
+"""Tasks and workers as codes while a log is cleaned, and as names again afterwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelsim.logs.cells import BLANK, distinct, place, spread
+from labelsim.logs.errors import InputError
+
+CATEGORICAL_FROM = 1_000_000
+"""Rows from which names are stored once each, since long ones would fill the memory."""
+
+
+@dataclass(frozen=True)
+class Names:
+    column: str
+    codes: np.ndarray
+    values: pa.Array
+    original: pd.Series | None
+    """A DataFrame's own column, where it needs no cleaning."""
+
+    @classmethod
+    def read(cls, cells: pd.Series, keep_type: bool) -> "Names":
+        if keep_type and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
+            codes, numbers = pd.factorize(cells.to_numpy())
+            return cls(str(cells.name), codes.astype(np.int32), pa.array(numbers), cells)
+        codes, values = distinct(cells)
+        clean = keep_type and _is_clean(cells)
+        return cls(str(cells.name), codes, values, cells if clean else None)
+
+    def check_filled(self, answered: np.ndarray, rows: pd.Index, role: str, source: str) -> None:
+        nameless = answered & (self.codes == BLANK)
+        if nameless.any():
+            where = place(rows.to_series(), int(np.argmax(nameless)))
+            raise InputError(
+                f"{source}, {where}: an answer has no {role} in column {self.column!r}. "
+                "Fill it in on every row, or remove the row."
+            )
+
+    def find(self, cells: pd.Series) -> np.ndarray:
+        """The code of each of these names, or BLANK."""
+        codes, wanted = distinct(cells)
+        found = pc.index_in(wanted, self.values.cast(pa.large_string()))
+        return spread(found.fill_null(BLANK).to_numpy(), codes, BLANK)
+
+    def of_rows(self, kept: np.ndarray | slice) -> pd.api.extensions.ExtensionArray:
+        if self.original is not None:
+            return self.original.iloc[kept].array
+        codes = self.codes[kept]
+        if len(codes) < CATEGORICAL_FROM:
+            return self.values.take(pa.array(codes, mask=codes == BLANK)).to_pandas().array
+        # Sorted, so that ordering the column orders it by name, as with plain text.
+        used = np.zeros(len(self.values) + 1, bool)
+        used[codes] = True
+        order = pc.sort_indices(self.values).to_numpy()
+        order = order[used[order]]
+        rank = np.full(len(self.values), BLANK, np.int32)
+        rank[order] = np.arange(len(order))
+        names = pd.Index(self.values.take(order).to_pandas())
+        return pd.Categorical.from_codes(spread(rank, codes, BLANK), names, validate=False)
+
+
+def _is_clean(cells: pd.Series) -> bool:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.cat.categories.to_series()
+    if pd.api.types.infer_dtype(cells) != "string":
+        return cells.dtype.kind in "iu"
+    written = pa.array(cells, pa.large_string(), from_pandas=True)
+    return pc.all(pc.equal(pc.utf8_trim_whitespace(written), written)).as_py() is not False

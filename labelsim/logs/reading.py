@@ -1,0 +1,87 @@
+"""Reading a real or simulated log into the judgment table."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from labelsim.logs.cells import known_column, listed, name_key, suggestion
+from labelsim.logs.classes import class_key
+from labelsim.logs.cleaning import clean
+from labelsim.logs.errors import InputError
+from labelsim.logs.formats import FORMATS
+from labelsim.logs.formats.protocol import Format, Named
+from labelsim.logs.gold import read_gold
+from labelsim.logs.sliders import Scale
+from labelsim.logs.sources import Source, open_table
+
+
+def read_log(
+    source: Source,
+    *,
+    task: str | None = None,
+    worker: str | None = None,
+    label: str | None = None,
+    probability: str | None = None,
+    scale: Scale | None = None,
+    truth: str | None = None,
+    positive: str | int | None = None,
+    gold: Source | pd.Series | None = None,
+    format: str | None = None,
+) -> pd.DataFrame:
+    """Read a file or a DataFrame as the judgment table, with one row for each answer.
+
+    `task`, `worker`, `label`, `probability` and `truth` name columns. `scale` gives a slider's
+    ends, as in "0-100". `positive` is the class to find; all others count as negative. `gold` is
+    a separate table of tasks and truths. `format` overrides the layout that was recognised.
+
+    The result's `attrs["notes"]` says what was taken as positive and what was dropped, and
+    `attrs["classes"]` has the log's spelling of the `positive` class and the `negative` ones.
+    """
+    is_frame = isinstance(source, pd.DataFrame)
+    name = "The log" if is_frame else str(source)
+    named = Named(task, worker, label, probability, truth)
+    formats = list(FORMATS.values()) if format is None else [_format_called(format)]
+    expected = [*named.given().values(), *(column for f in formats for column in f.HEADER)]
+    table = open_table(source, name, expected)
+
+    gold_column = None
+    if gold is not None and truth is not None and not known_column(table, truth):
+        gold_column, named = truth, replace(named, truth=None)
+    chosen = next((f for f in formats if f.recognises(table, named)), formats[-1])
+    log = chosen.extract(table, named, name)
+    del table  # so that `clean` can free each column once it is read
+    if scale is not None and "probability" not in log.columns:
+        log.columns["probability"] = log.columns.pop("label")
+
+    earlier = source.attrs if isinstance(source, pd.DataFrame) and _was_read(source) else {}
+    if earlier and class_key(positive) == class_key(earlier["classes"]["positive"]):
+        positive = None  # already applied: that class is now 1
+    task_column = str(log.columns["task"].name)
+    result = clean(
+        log,
+        name,
+        positive=positive,
+        scale=scale,
+        gold=None if gold is None else read_gold(gold, task_column, gold_column),
+        keep_types=is_frame,
+    )
+    if earlier and positive is None:
+        added = [note for note in result.attrs["notes"][1:] if not note.startswith("Read column")]
+        result.attrs = {**earlier, "notes": [*earlier["notes"], *added]}
+    return result
+
+
+def _format_called(name: str) -> Format:
+    for known, layout in FORMATS.items():
+        if name_key(known) == name_key(name):
+            return layout
+    raise InputError(
+        f"There is no log format {name!r}. {suggestion(name, FORMATS)}"
+        f"The formats are {listed(FORMATS)}."
+    )
+
+
+def _was_read(frame: pd.DataFrame) -> bool:
+    """Whether the frame came from `read_log`, and its labels have not been recoded since."""
+    marked = isinstance(frame.attrs.get("classes"), dict) and "notes" in frame.attrs
+    return marked and "label" in frame and frame["label"].dtype.kind in "biu"

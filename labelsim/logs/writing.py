@@ -1,0 +1,61 @@
+"""Writing a judgment table for labelsim or for crowd-kit."""
+
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from labelsim.logs.cells import find_column
+from labelsim.logs.errors import InputError
+from labelsim.logs.files import replacing, write_csv
+from labelsim.logs.sources import PARQUET_SUFFIXES
+
+
+def write_log(
+    table: pd.DataFrame,
+    path: str | Path,
+    layout: Literal["labelsim", "crowdkit"] = "labelsim",
+    *,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a judgment table as CSV or Parquet, by the path's suffix, and return the files.
+
+    The `labelsim` layout keeps every column. The `crowdkit` layout is `task`, `worker` and
+    `label`, with the gold tasks' truths, if any, beside it in `NAME_gt` as `task` and `label`.
+    A simulated log looks just like a real one, so an existing file is kept unless `overwrite`.
+    """
+    path = Path(path)
+    if path.suffix.lower() not in (".csv", *PARQUET_SUFFIXES):
+        raise InputError(f"Cannot write a log as {path}. End the name with .csv or .parquet.")
+    if layout == "labelsim":
+        files = {path: table}
+    elif layout == "crowdkit":
+        files = _crowdkit_files(table, path)
+    else:
+        raise InputError(f"There is no layout {layout!r}. Choose 'labelsim' or 'crowdkit'.")
+    for file in files:
+        if file.exists() and not overwrite:
+            raise InputError(f"{file} exists. Choose another name, or pass overwrite=True.")
+    for file, content in files.items():
+        _write(content, file)
+    return list(files)
+
+
+def _crowdkit_files(table: pd.DataFrame, path: Path) -> dict[Path, pd.DataFrame]:
+    answers = table[[find_column(table, name, "The log") for name in ("task", "worker", "label")]]
+    files = {path: answers}
+    if "truth" in table:
+        # A production task's truth stays out, so that crowd-kit cannot learn from it.
+        known = table[table["truth"].notna() & table.get("gold", True)].drop_duplicates("task")
+        gold = pd.DataFrame({"task": known["task"], "label": known["truth"].astype("int8")})
+        if len(gold):
+            files[path.with_stem(f"{path.stem}_gt")] = gold
+    return files
+
+
+def _write(table: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        with replacing(path) as scratch:
+            table.to_parquet(scratch, index=False)
+    else:
+        write_csv(table.astype({"truth": "Int8"}) if "truth" in table else table, path)
