@@ -107,6 +107,11 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     return spread(merged.indices.fill_null(BLANK).to_numpy(), codes, BLANK), merged.dictionary
 
 
+def release_memory() -> None:
+    """Arrow holds on to what it has freed, which NumPy's arrays cannot then use."""
+    pa.default_memory_pool().release_unused()
+
+
 def spread(values: np.ndarray, codes: np.ndarray, blank: float) -> np.ndarray:
     """Give each cell the value of its code."""
     return np.concatenate([values, np.array([blank], values.dtype)])[codes]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from labelsim.logs import limits
-from labelsim.logs.cells import find_column, numbers, quoted
+from labelsim.logs.cells import find_column, numbers, quoted, release_memory
 from labelsim.logs.errors import InputError
 from labelsim.logs.header import Header, find_header
 
@@ -159,6 +159,7 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
                 if pa.types.is_dictionary(column.type)
                 else pd.arrays.ArrowExtensionArray(column)
             )
+    release_memory()
     return pd.DataFrame(table, index=pd.Index(np.concatenate(lines), name="line"), copy=False)
 
 
@@ -173,7 +174,7 @@ def _rows_equal_to(row: list[str], columns: list[pa.Array]) -> np.ndarray:
 
 
 def _repeats(column: pa.Array) -> bool:
-    return len(column) >= _LONG_BLOCK and len(column.unique()) * 12 < len(column)
+    return len(column) >= _LONG_BLOCK and len(column.unique()) * 4 < len(column)
 
 
 def _check_names(header: Header, path: Path) -> None:

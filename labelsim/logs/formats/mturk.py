@@ -7,6 +7,8 @@ from labelsim.logs.formats.protocol import Named, RawLog, only_answer, pick_colu
 
 HEADER = ("HITId", "WorkerId", "AssignmentId", "AssignmentStatus")
 
+_ZONES = {"PDT": "-0700", "PST": "-0800", "UTC": "+0000", "GMT": "+0000"}
+
 
 def recognises(table: pd.DataFrame, named: Named) -> bool:
     return all(known_column(table, name) for name in ("HITId", "WorkerId"))
@@ -23,8 +25,7 @@ def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:
     }
     log = RawLog(pick_columns(table, named, usual, source, prefixes=("Answer.", "Input.")))
     if "time" in log.columns:
-        times = text(log.columns["time"])
-        log.columns["time"] = times.str.replace("PDT", "-0700").str.replace("PST", "-0800")
+        log.columns["time"] = _as_dates(text(log.columns["time"]))
 
     status, reject = known_column(table, "AssignmentStatus"), known_column(table, "Reject")
     rejected = pd.Series(False, table.index)
@@ -37,3 +38,15 @@ def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:
             "set AssignmentStatus to Rejected to leave one out."
         )
     return log
+
+
+def _as_dates(written: pd.Series) -> pd.Series:
+    """Read `Tue Jun 10 10:00:08 PDT 2025`; any other spelling is left to the general reader."""
+    offsets = written
+    for zone, offset in _ZONES.items():
+        offsets = offsets.str.replace(zone, offset)
+    dates = pd.to_datetime(offsets, format="%a %b %d %H:%M:%S %z %Y", utc=True, errors="coerce")
+    known = dates.notna()
+    if known.equals(written != ""):
+        return dates
+    return written.mask(known, dates.dt.strftime("%Y-%m-%dT%H:%M:%SZ"))
