@@ -18,7 +18,9 @@ def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
 
 def peak_megabytes(program: str) -> float:
     """The peak resident memory of a Python program run in a process of its own (Linux)."""
-    probe = "\nprint(next(x for x in open('/proc/self/status') if x.startswith('VmHWM')).split()[1])"
+    probe = (
+        "\nprint(next(x for x in open('/proc/self/status') if x.startswith('VmHWM')).split()[1])"
+    )
     done = subprocess.run([sys.executable, "-c", program + probe], capture_output=True, check=True)
     return int(done.stdout.split()[-1]) / 1024
 

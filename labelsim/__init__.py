@@ -13,6 +13,9 @@ _HOMES = {
     "aggregate": "study.aggregating",
     "fit": "study.twin",
     "plan": "study.planner",
+    "register_annotator": "study.plugins",
+    "register_method": "study.plugins",
+    "register_router": "study.plugins",
     "InputError": "logs.errors",
     "ScenarioError": "scenarios.errors",
 }

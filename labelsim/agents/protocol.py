@@ -52,5 +52,3 @@ class Annotators(Protocol):
 
     def tell(self, member: int, prevalence: float) -> None:
         """Hear the prevalence announced."""
-
-

@@ -83,7 +83,9 @@ def index_log(table: pd.DataFrame) -> IndexedLog:
     answers = Answers(
         task=task.astype(np.int32)[rows],
         worker=worker.astype(np.int32)[rows],
-        value=table["probability" if slider else "label"].to_numpy()[rows].astype(float, copy=False),
+        value=table["probability" if slider else "label"]
+        .to_numpy()[rows]
+        .astype(float, copy=False),
         slider=slider,
         gold_truth=gold_truth,
         workers=len(worker_names),

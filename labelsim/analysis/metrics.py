@@ -30,7 +30,9 @@ def score_groups(
     group = np.repeat(np.arange(groups), sizes)
     positive = truth == 1
     cell = 4 * group + 2 * positive + decide(probability, threshold)
-    rejections, false_alarms, misses, hits = np.bincount(cell, minlength=4 * groups).reshape(-1, 4).T
+    rejections, false_alarms, misses, hits = (
+        np.bincount(cell, minlength=4 * groups).reshape(-1, 4).T
+    )
     error = probability - positive
     gaps = np.bincount(group * ECE_BINS + bin_of(probability, ECE_BINS), error, groups * ECE_BINS)
     with np.errstate(invalid="ignore"):

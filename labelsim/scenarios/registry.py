@@ -1,12 +1,16 @@
 """Names that a scenario may use, and the Python objects behind them."""
 
+from collections import defaultdict
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from labelsim.scenarios.errors import ScenarioError, unknown
 
 T = TypeVar("T")
+
+REGISTERED: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+"""Members registered from Python, by entry-point group and name."""
 
 
 class Registry(Generic[T]):
@@ -18,7 +22,7 @@ class Registry(Generic[T]):
     def __init__(self, kind: str, entry_point_group: str, built_in: dict[str, str]) -> None:
         self.kind = kind
         self.entry_point_group = entry_point_group
-        self.registered: dict[str, T] = {}
+        self.registered: dict[str, T] = REGISTERED[entry_point_group]
         self._paths = dict(built_in)
 
     def register(self, name: str, member: T) -> None:
@@ -29,9 +33,12 @@ class Registry(Generic[T]):
             self._paths.setdefault(entry.name, entry.value)
         return list({**self._paths, **self.registered})
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.registered or name in self._paths or name in self.names()
+
     def __getitem__(self, name: str) -> T:
         if name in self.registered:
             return self.registered[name]
-        if name not in self._paths and name not in self.names():
+        if name not in self:
             raise ScenarioError(unknown(self.kind, name, self.names()))
         return resolve_name(self._paths[name])

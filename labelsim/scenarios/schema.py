@@ -10,9 +10,8 @@ from labelsim.scenarios.model import Model
 from labelsim.scenarios.planning import Planning
 from labelsim.scenarios.section import Amount, Section, Share
 
-FORMAT = 1
 MAX_TASKS = 10_000_000
-MAX_PEOPLE = 1_000_000
+MAX_PEOPLE = 200_000
 MAX_VOTES = 1_000
 
 Votes = Annotated[int, Field(ge=1, le=MAX_VOTES)]
@@ -108,7 +107,7 @@ class Contest(Section):
     """Fewer trials win no prize; under open routing those answers are also left out."""
     prizes: list[Amount] = Field([30, 25, 20, 15, 15, 10, 5, 1, 1, 1, 1, 1], max_length=MAX_PEOPLE)
     """By rank. People who tie share equally the prizes of the places that they fill."""
-    practice: int = Field(8, ge=0, le=10_000)
+    practice: int = Field(8, ge=0, le=200)
     """Gold trials before a person's first, drawn with replacement; not scored, paid or logged."""
     hours: Hours = 24.0
     """The window over which people first arrive."""
@@ -173,8 +172,9 @@ class Labels(Section):
     """Crowd sizes for the crowd-size curve. Unset: up to five, from 1 to `votes`."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """A probability above this is labelled positive. Unset: it follows from `[costs]`."""
-    refits: int = Field(0, ge=0, le=100)
-    """At how many points the methods are refitted as gold answers accumulate, for a curve."""
+    refits: int = Field(0, ge=0, le=20)
+    """How often the methods are refitted as gold accumulates, for a curve; each point has twice
+    the gold answers of the one before."""
 
 
 class Costs(Section):
@@ -235,3 +235,14 @@ class Scenario(Section):
     @property
     def people(self) -> int:
         return sum(group.count for group in self.crowd.values())
+
+    @property
+    def deals_gold(self) -> bool:
+        """Whether any trial comes from the gold set."""
+        in_blocks = any(block.gold_share for block in self.contest.blocks)
+        return bool(self.gold.share or self.contest.qualification or in_blocks)
+
+    @property
+    def steered(self) -> bool:
+        """Whether a learner chooses the tasks, or a policy chooses what is shown of them."""
+        return self.active is not None or self.display.hide != "none"

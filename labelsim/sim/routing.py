@@ -27,11 +27,15 @@ class Platform:
 class Router(Protocol):
     """Chooses production tasks. The contest mixes in the gold."""
 
+    @property
+    def wanting(self) -> bool:
+        """Whether any task could use another answer now. While not, nobody is dealt anything."""
+
     def deal(self, worker: int, count: int) -> np.ndarray:
         """Up to `count` tasks that this person has never been dealt. All will be answered.
 
-        Someone who is dealt none waits, and asks again after other people have answered. The
-        contest ends when everyone who is left has been dealt none and nothing is under way.
+        Someone who is dealt none waits, and asks again after another page has come in. The contest
+        ends when nothing is under way and nobody is dealt anything.
         """
 
     def observe(
@@ -42,10 +46,6 @@ class Router(Protocol):
         Work that takes simulated time, such as retraining, is returned as a SimPy generator: the
         contest runs it, and then lets those who are waiting ask again.
         """
-
-    @property
-    def finished(self) -> bool:
-        """Whether all the work is done."""
 
 
 class RouterFactory(Protocol):

@@ -13,3 +13,5 @@ class Record(NamedTuple):
     curve: str = ""
     at: float | str = ""
     """The point on the curve: the same in every replicate, so that they can be averaged."""
+    block: str = ""
+    """The block that it was measured on, if not on the whole contest."""

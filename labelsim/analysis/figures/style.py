@@ -36,7 +36,11 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return in_style
 
 
-def panels(rows: int, columns: int, height: float = 3.0, **sharing: bool | str) -> tuple[Figure, np.ndarray]:
+def panels(
+    rows: int, columns: int, height: float = 3.0, **sharing: bool | str
+) -> tuple[Figure, np.ndarray]:
     """A figure as wide as the report, and its rows x columns axes. It needs no display."""
-    figure = Figure(figsize=(min(9.5, 1.5 + 4.0 * columns), rows * height + 0.4), layout="constrained")
+    figure = Figure(
+        figsize=(min(9.5, 1.5 + 4.0 * columns), rows * height + 0.4), layout="constrained"
+    )
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)  # type: ignore[arg-type]

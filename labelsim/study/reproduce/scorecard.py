@@ -33,13 +33,22 @@ def between(
 ) -> Check:
     """Holds when the mean over replicates lies from `low` to `high`."""
     ours = mean_interval(values)
-    return Check(claim, published, *ours, role, "holds" if low <= ours[0] <= high else "misses", check)
+    return Check(
+        claim, published, *ours, role, "holds" if low <= ours[0] <= high else "misses", check
+    )
 
 
 def near(
-    claim: str, role: Role, check: str, published: float, values: ArrayLike, within: float = TOLERANCE
+    claim: str,
+    role: Role,
+    check: str,
+    published: float,
+    values: ArrayLike,
+    within: float = TOLERANCE,
 ) -> Check:
-    return between(claim, role, check, f"{published:g}", values, published - within, published + within)
+    return between(
+        claim, role, check, f"{published:g}", values, published - within, published + within
+    )
 
 
 def exceeds(claim: str, role: Role, check: str, larger: ArrayLike, smaller: ArrayLike) -> Check:

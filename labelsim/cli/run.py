@@ -1,0 +1,51 @@
+"""`labelsim run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.options import Assignments, Jobs, OutFolder, ScenarioArgument
+
+SHOWN_ROWS = 8
+
+
+@command("run", "labelsim run feedback-prevalence --set tasks.prevalence=0.05")
+def run(
+    scenario: ScenarioArgument,
+    out: OutFolder = None,
+    assignments: Assignments = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    all_judgments: Annotated[
+        bool, typer.Option("--all-judgments", help="Keep every replicate's judgment table.")
+    ] = False,
+) -> None:
+    """Run a what-if study and write its report. Run it again to continue after an interruption."""
+    import labelsim
+    from labelsim.scenarios.overrides import parse_assignment
+    from labelsim.study.cautions import cautions, contest_notes
+    from labelsim.study.findings import short_table
+
+    loaded = labelsim.load_scenario(scenario, dict(map(parse_assignment, assignments or [])))
+    out = out or Path("results", Path(scenario).stem)
+    with progress_bar("Contests") as progress:
+        results = labelsim.run(
+            loaded,
+            out,
+            jobs=jobs,
+            scheduler=scheduler,
+            all_judgments=all_judgments,
+            progress=progress,
+        )
+    for remark in (*cautions(results), *contest_notes(results)):
+        typer.echo(f"Note: {remark}")
+    if not (table := short_table(results, SHOWN_ROWS)).empty:
+        typer.echo("\nThe cheapest choices, with the range of nine contests in ten:")
+        show_table(table)
+    for finding in results.findings:
+        typer.echo(finding)
+    typer.echo(f"\nReport: {out / 'report.html'}")

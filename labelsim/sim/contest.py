@@ -1,0 +1,247 @@
+"""The contest as SimPy processes: people arrive, play sittings, see their rank and return."""
+
+import math
+from collections import deque
+from collections.abc import Generator
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import simpy
+
+from labelsim.agents.tasks import TaskSet
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.errors import ScenarioError
+from labelsim.scenarios.schema import Scenario
+from labelsim.sim.blocks import Programme
+from labelsim.sim.dealing import LONGEST_PAGE, NOT_ROUTED, Dealer
+from labelsim.sim.feasibility import expected_judgments, refuse_impossible
+from labelsim.sim.leaderboard import Leaderboard
+from labelsim.sim.ledger import Ledger
+from labelsim.sim.people import HOUR, Person, recruit
+from labelsim.sim.routing import ROUTERS, Platform, RouterFactory
+
+Process = Generator[simpy.Event, Any, None]
+
+ROUTED_BATCH = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: pd.DataFrame
+    """The judgment table: the answers that count."""
+    tasks: TaskSet
+    collected: int
+    """Every answer given, including those left out of the table."""
+    hours: float
+    """Until the last answer."""
+    board: Leaderboard
+    people: list[Person]
+    notes: list[str]
+
+    def leaderboard(self) -> pd.DataFrame:
+        return self.board.table(self.people)
+
+
+def play_contest(
+    scenario: Scenario, tasks: TaskSet, draws: Draws, router: RouterFactory | None = None
+) -> Outcome:
+    """Play one contest of a resolved scenario. `router` takes the place of the one that it names."""
+    if router is None and scenario.contest.routing == "open":
+        return OpenContest(scenario, tasks, draws).play()
+    return RoutedContest(scenario, tasks, draws, router or ROUTERS[scenario.contest.routing]).play()
+
+
+class Floor:
+    """What both kinds of contest do with one person and one page."""
+
+    def __init__(self, scenario: Scenario, tasks: TaskSet, draws: Draws) -> None:
+        self.rules = rules = scenario.contest
+        self.tasks = tasks
+        self.clock = simpy.Environment()
+        self.deadline = math.inf if rules.deadline is None else rules.deadline * HOUR
+        self.programme = Programme(scenario, tasks, draws)
+        most_trials = self.programme.most_trials
+        refuse_impossible(scenario, tasks, most_trials)
+        crowd = recruit(
+            scenario, tasks, draws, most_trials if rules.routing == "open" else math.inf
+        )
+        self.people = crowd.people
+        self.dealer = Dealer(tasks, scenario.gold.feedback, crowd.keys, crowd.pace)
+        self.practice = self.dealer.practice(rules.practice if scenario.gold.share else 0)
+        room = int(1.25 * expected_judgments(scenario, tasks, most_trials)) + LONGEST_PAGE
+        self.ledger = Ledger(rules, tasks, len(self.people), room)
+        self.board = Leaderboard(rules.min_trials, rules.prizes)
+        self.scripted = bool(rules.blocks or rules.qualification)
+
+    def welcome(self, person: Person) -> None:
+        if self.rules.told is not None:
+            person.annotators.tell(person.member, self.rules.told)
+        if self.practice.size:
+            person.annotators.answer(person.member, self.practice[person.worker])
+        if self.scripted:
+            person.stretches = self.programme.stretches(person.group, person.member)
+            self._start_stretch(person)
+        else:
+            person.stretch = self.programme.usual
+
+    def _start_stretch(self, person: Person) -> None:
+        assert person.stretches is not None
+        person.stretch, person.stretch_start = next(person.stretches), person.trials
+        if person.stretch.announced is not None:
+            person.annotators.tell(person.member, person.stretch.announced)
+
+    def page_length(self, person: Person, wanted: int) -> int:
+        """A page never spans two stretches."""
+        length = person.stretch.length
+        return min(wanted, person.stretch_start + length - person.trials) if length else wanted
+
+    def answer_page(
+        self, person: Person, length: int, now: float, routed: np.ndarray = NOT_ROUTED
+    ) -> tuple[np.ndarray, float]:
+        """Deal a page and have it answered. Returns it, and the seconds that it takes."""
+        stretch = person.stretch
+        page = self.dealer.deal(person.worker, length, stretch, person.stretch_start, routed)
+        person.annotators.answer(person.member, page)
+        seconds = self.ledger.record(person, page, now, stretch.block)
+        if stretch.length and person.trials == person.stretch_start + stretch.length:
+            if person.trials == self.rules.qualification:
+                person.removed = person.score < self.rules.min_score
+            self._start_stretch(person)
+        return page, seconds
+
+    def review(self, person: Person) -> float:
+        """Remove someone whose score is too low, post their score, and return their keenness."""
+        if person.score < self.rules.min_score and person.gold_trials >= self.rules.min_score_after:
+            person.removed = True
+        return person.keenness(self.board.post(person))
+
+    def close(self, counted: np.ndarray, notes: list[str]) -> Outcome:
+        if removed := sum(person.removed for person in self.people):
+            notes.append(f"{removed} of {len(self.people)} people were removed for a low score.")
+        ledger = self.ledger
+        table = ledger.close(counted, self.programme.names if self.rules.blocks else None)
+        hours = ledger.last_answer / HOUR
+        return Outcome(table, self.tasks, ledger.rows, hours, self.board, self.people, notes)
+
+
+class OpenContest:
+    """People answer random tasks for as long as they like."""
+
+    def __init__(self, scenario: Scenario, tasks: TaskSet, draws: Draws) -> None:
+        self.floor = Floor(scenario, tasks, draws)
+        self.batch = min(scenario.contest.batch or LONGEST_PAGE, LONGEST_PAGE)
+
+    def play(self) -> Outcome:
+        floor = self.floor
+        for person in floor.people:
+            floor.clock.process(self._take_part(person))
+        floor.clock.run()
+        min_trials = floor.rules.min_trials
+        counted = [person.trials >= min_trials and not person.removed for person in floor.people]
+        return floor.close(np.array(counted), [])
+
+    def _take_part(self, person: Person) -> Process:
+        floor, clock = self.floor, self.floor.clock
+        yield clock.timeout(person.arrival)
+        floor.welcome(person)
+        for sitting in count(1):
+            start = clock.now
+            if start > floor.deadline:
+                return
+            # Nobody else can affect a sitting, so its pages need no events of their own.
+            goal, seconds, tasks_left = person.trials_after(sitting), 0.0, True
+            while tasks_left and person.trials < goal and not person.removed:
+                length = floor.page_length(person, min(self.batch, goal - person.trials))
+                page, spent = floor.answer_page(person, length, start + seconds)
+                seconds += spent
+                tasks_left = len(page) == length
+            yield clock.timeout(seconds)
+            keenness = floor.review(person)
+            if person.removed or not tasks_left or not person.returns(sitting, keenness):
+                return
+            yield clock.timeout(person.rest(sitting, keenness))
+
+
+class RoutedContest:
+    """A policy chooses the production tasks, and people stay available until the work is done."""
+
+    def __init__(
+        self, scenario: Scenario, tasks: TaskSet, draws: Draws, router: RouterFactory
+    ) -> None:
+        self.floor = floor = Floor(scenario, tasks, draws)
+        self.batch = min(scenario.contest.batch or ROUTED_BATCH, LONGEST_PAGE)
+        self.router = router(
+            Platform(scenario, tasks.production, len(floor.people), draws, floor.clock)
+        )
+        self.known = tasks.truth.copy()
+        self.known[: tasks.production] = -1
+        self.waiting: deque[simpy.Event] = deque()
+        self.uncalled = 0
+
+    def play(self) -> Outcome:
+        floor = self.floor
+        for person in floor.people:
+            floor.clock.process(self._take_part(person))
+        floor.clock.run()
+        notes = []
+        if self.router.wanting:
+            late = floor.clock.now > floor.deadline
+            cause = "the deadline passed" if late else "nobody was left who could answer them"
+            notes.append(f"The contest ended with tasks still wanting answers: {cause}.")
+        return floor.close(np.ones(len(floor.people), bool), notes)
+
+    def _take_part(self, person: Person) -> Process:
+        floor, clock = self.floor, self.floor.clock
+        yield clock.timeout(person.arrival)
+        floor.welcome(person)
+        for sitting in count(1):
+            goal, keenness = person.trials_after(sitting), 1.0
+            while person.trials < goal:
+                while (dealt := self._ask(person, goal)) is None:
+                    self.waiting.append(clock.event())
+                    yield self.waiting[-1]
+                    self._call_next()
+                page, seconds = dealt
+                tasks, answers = page["task"].copy(), page["answer"].copy()
+                yield clock.timeout(seconds)
+                keenness = floor.review(person)
+                upkeep = self.router.observe(person.worker, tasks, answers, self.known[tasks])
+                if upkeep is not None:
+                    clock.process(upkeep).callbacks.append(self._call_waiting)
+                self._call_waiting()
+                if person.removed:
+                    return
+            yield clock.timeout(person.rest(sitting, keenness))
+
+    def _ask(self, person: Person, goal: int) -> tuple[np.ndarray, float] | None:
+        floor = self.floor
+        if not self.router.wanting or floor.clock.now > floor.deadline:
+            return None
+        length = floor.page_length(person, min(self.batch, goal - person.trials))
+        routed = NOT_ROUTED
+        if slots := floor.dealer.production_slots(
+            person.worker, length, person.stretch, person.stretch_start
+        ):
+            routed = np.array(self.router.deal(person.worker, slots), np.int32)
+            if not len(routed):
+                return None
+            # Compiled code would read past its arrays; a negative number views as a huge one.
+            if (
+                len(routed) > slots
+                or max(routed.view(np.uint32).tolist()) >= floor.tasks.production
+            ):
+                raise ScenarioError("a routing policy must deal at most `count` production tasks")
+        return floor.answer_page(person, length, floor.clock.now, routed)
+
+    def _call_waiting(self, _: simpy.Event | None = None) -> None:
+        """Let those who wait ask again, one by one, for as long as there is work."""
+        self.uncalled = len(self.waiting)
+        self._call_next()
+
+    def _call_next(self) -> None:
+        if self.uncalled and self.router.wanting:
+            self.uncalled -= 1
+            self.waiting.popleft().succeed()

@@ -1,0 +1,227 @@
+"""Dealing pages of trials. Every draw is a hash of the person and the trial or task.
+
+Each stream of tasks is a deck, which each person goes through in an order of their own. Only a
+cursor per deck is kept, so memory never grows with people x tasks.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy.special import ndtri
+
+from labelsim.agents.protocol import NO_FEEDBACK, TRIAL
+from labelsim.agents.tasks import TaskSet
+
+PRODUCTION, GOLD, MONITOR, GOLD_NO, GOLD_YES, LAB_NO, LAB_YES = range(7)
+DECKS = 7
+LONGEST_PAGE = 2048
+NOT_ROUTED = np.empty(0, np.int32)
+
+_CARD = np.dtype([("identity", np.uint32), ("task", np.int32), ("feedback", np.int8)], align=True)
+_HAND = np.dtype(
+    [
+        ("key", np.uint64),
+        ("pace", np.float64),
+        ("trials", np.int64),
+        ("left", np.int64, DECKS),
+        ("cursor", np.uint64, DECKS),
+    ]
+)
+# Quantile tables turn a hash's bits into a draw with one lookup.
+_NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
+_SLOWNESS = np.exp(0.45 * ndtri((np.arange(2**10) + 0.5) / 2**10)).astype(np.float32)
+
+
+class Stretch(NamedTuple):
+    """Trials that share one mix of decks."""
+
+    mix: np.ndarray
+    """The cumulative share of each deck."""
+    length: int = 0
+    """Above zero, the mix is met exactly over this many trials rather than on average."""
+    block: int = -1
+    announced: float | None = None
+
+
+class Dealer:
+    def __init__(self, tasks: TaskSet, feedback: bool, keys: np.ndarray, pace: np.ndarray) -> None:
+        every = np.zeros(len(tasks), _CARD)
+        every["task"], every["feedback"] = np.arange(len(tasks)), NO_FEEDBACK
+        streams = np.split(every, [tasks.production, tasks.production + tasks.gold])
+        for number, stream in enumerate(streams):
+            # By place in its own stream, so that resizing one stream leaves the others' noise be.
+            stream["identity"] = np.arange(len(stream)) + (number << 30)
+        production, gold, _ = streams
+        if feedback:
+            gold["feedback"] = tasks.truth[gold["task"]]
+        self.gold = gold
+        decks = streams + [
+            stream[tasks.truth[stream["task"]] == truth]
+            for stream in (gold, production)
+            for truth in (0, 1)
+        ]
+        self.cards = np.concatenate(decks, dtype=_CARD)
+        self.starts = np.cumsum([0, *map(len, decks)])
+        self.hands = np.zeros(len(keys), _HAND)
+        self.hands["key"], self.hands["pace"], self.hands["left"] = keys, pace, np.diff(self.starts)
+        # A laboratory reshuffles its images as often as it needs.
+        self.hands["left"][:, LAB_NO:] *= 2**32
+        self.page = np.zeros(LONGEST_PAGE, TRIAL)
+        self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int32)
+
+    def production_slots(self, worker: int, count: int, stretch: Stretch, start: int) -> int:
+        """How many of the person's next `count` trials would be production tasks."""
+        _choose_decks(self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start)
+        return int(self.scratch[-1, PRODUCTION])
+
+    def deal(
+        self, worker: int, count: int, stretch: Stretch, start: int, routed: np.ndarray = NOT_ROUTED
+    ) -> np.ndarray:
+        """A page that ends early if production tasks run out. It is overwritten by the next.
+
+        `start` is the person's trial count when the stretch began.
+        """
+        page = self.page
+        dealt = _deal(
+            *(page, self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start),
+            *(self.cards, self.starts, routed),
+        )
+        return page[:dealt]
+
+    def practice(self, trials: int) -> np.ndarray:
+        """People x trials: gold drawn with replacement."""
+        pages = np.zeros((len(self.hands), trials if len(self.gold) else 0), TRIAL)
+        _practice(pages, self.hands, self.gold)
+        return pages
+
+
+@njit(cache=True)
+def _hash(key: np.uint64, counter: np.uint64) -> np.uint64:
+    """The output of SplitMix64 at a given step."""
+    bits = key + counter * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@njit(cache=True)
+def _width(size: int) -> np.uint64:
+    """Bits enough to number `size` cards, and enough for `_shuffled` to mix well."""
+    bits = 6
+    while 1 << bits < size:
+        bits += 1
+    return np.uint64(bits)
+
+
+@njit(cache=True)
+def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
+    """A keyed permutation of the numbers below 2**bits: each step can be undone."""
+    mask, half = (np.uint64(1) << bits) - np.uint64(1), bits >> np.uint64(1)
+    place = ((place + key) * np.uint64(0x9E3779B1)) & mask
+    place ^= place >> half
+    place = ((place + (key >> np.uint64(20))) * np.uint64(0x85EBCA6B)) & mask
+    place ^= place >> half
+    place = ((place + (key >> np.uint64(40))) * np.uint64(0xC2B2AE35)) & mask
+    return place ^ (place >> half)
+
+
+@njit(cache=True, error_model="numpy")
+def _choose_decks(
+    scratch: np.ndarray,
+    count: int,
+    hands: np.ndarray,
+    worker: int,
+    mix: np.ndarray,
+    length: int,
+    start: int,
+) -> None:
+    """Write each trial's deck in the last row of `scratch` but one, and their counts in the last."""
+    hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
+    key, done = _hash(hand["key"], np.uint64(DECKS)), hand["trials"]
+    if length:
+        key, bits = _hash(key, np.uint64(start)), _width(length)
+    for i in range(count):
+        if length:
+            place = _shuffled(np.uint64(done + i - start), bits, key)
+            while place >= np.uint64(length):
+                place = _shuffled(place, bits, key)
+            chance = (place + 0.5) / length
+        else:
+            chance = np.int64(_hash(key, np.uint64(done + i)) >> np.uint64(11)) * 2.0**-53
+        deck = 0
+        for below in range(DECKS - 1):
+            deck += chance >= mix[below]
+        chosen[i] = deck
+    for deck in range(DECKS):
+        wanted[deck] = 0
+    for i in range(count):
+        # Someone who has seen all of a gold deck gets production tasks in its place.
+        if wanted[chosen[i]] >= hand["left"][chosen[i]]:
+            chosen[i] = PRODUCTION
+        wanted[chosen[i]] += 1
+
+
+@njit(cache=True, error_model="numpy")
+def _deal(
+    page: np.ndarray,
+    scratch: np.ndarray,
+    count: int,
+    hands: np.ndarray,
+    worker: int,
+    mix: np.ndarray,
+    length: int,
+    start: int,
+    cards: np.ndarray,
+    starts: np.ndarray,
+    routed: np.ndarray,
+) -> int:
+    hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
+    _choose_decks(scratch, count, hands, worker, mix, length, start)
+    available = len(routed) if len(routed) else hand["left"][PRODUCTION]
+    while wanted[PRODUCTION] > available:
+        count -= 1
+        wanted[chosen[count]] -= 1
+
+    for deck in range(DECKS):
+        drawn, need = 0, wanted[deck]
+        hand["left"][deck] -= need
+        wanted[deck] = 0
+        if deck == PRODUCTION and len(routed):
+            for i in range(need):
+                scratch[deck, i] = routed[i]
+        elif need:
+            size, cursor = starts[deck + 1] - starts[deck], hand["cursor"][deck]
+            bits, deck_key = _width(size), _hash(hand["key"], np.uint64(deck))
+            while drawn < need:
+                lap = cursor >> bits
+                key = _hash(deck_key, lap)
+                while drawn < need and cursor >> bits == lap:
+                    place = np.int64(_shuffled(cursor, bits, key))
+                    scratch[deck, drawn] = starts[deck] + place
+                    drawn += place < size
+                    cursor += np.uint64(1)
+            hand["cursor"][deck] = cursor
+
+    key = _hash(hand["key"], np.uint64(DECKS + 1))
+    for i in range(count):
+        deck = np.uint32(chosen[i])
+        card, trial = cards[np.uint32(scratch[deck, np.uint32(wanted[deck])])], page[i]
+        wanted[deck] += 1
+        bits = _hash(key, np.uint64(card["identity"]))
+        trial["task"], trial["feedback"] = card["task"], card["feedback"]
+        trial["noise"] = _NORMAL[bits >> np.uint64(48)]
+        trial["duration"] = hand["pace"] * _SLOWNESS[bits & np.uint64(1023)]
+    hand["trials"] += count
+    return count
+
+
+@njit(cache=True)
+def _practice(pages: np.ndarray, hands: np.ndarray, gold: np.ndarray) -> None:
+    for worker in range(pages.shape[0]):
+        key = _hash(hands[worker]["key"], np.uint64(DECKS + 2))
+        for i in range(pages.shape[1]):
+            bits, trial = _hash(key, np.uint64(i)), pages[worker, i]
+            card = gold[(bits & np.uint64(0xFFFFFFFF)) * np.uint64(len(gold)) >> np.uint64(32)]
+            trial["task"], trial["feedback"] = card["task"], card["feedback"]
+            trial["noise"] = _NORMAL[bits >> np.uint64(48)]

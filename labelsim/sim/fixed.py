@@ -1,0 +1,66 @@
+"""Fixed routing: every task gets the same number of answers, each from a different person."""
+
+import numpy as np
+from numba import njit
+
+from labelsim.sim.routing import Platform
+
+
+class FixedVotes:
+    """Tasks wait in a ring; one that needs more answers goes to the back."""
+
+    def __init__(self, platform: Platform, queue_all: bool = True) -> None:
+        self.dealt_to = np.full((platform.tasks, platform.scenario.labels.votes), -1, np.int32)
+        self.ring = np.empty(platform.tasks, np.int32)
+        self.front = self.waiting = 0
+        self.seen_all: set[int] = set()
+        if queue_all:
+            self.queue(platform.draws.stream("queue").permutation(platform.tasks))
+
+    def queue(self, tasks: np.ndarray) -> None:
+        """Open tasks that have not been queued before."""
+        back = self.front + self.waiting
+        self.ring[np.arange(back, back + len(tasks)) % len(self.ring)] = tasks
+        self.waiting += len(tasks)
+        self.seen_all.clear()
+
+    @property
+    def wanting(self) -> bool:
+        return self.waiting > 0
+
+    def deal(self, worker: int, count: int) -> np.ndarray:
+        tasks = np.empty(0 if worker in self.seen_all else count, np.int32)
+        found, self.front, self.waiting = _take(
+            tasks, worker, self.ring, self.front, self.waiting, self.dealt_to
+        )
+        if found < count:
+            self.seen_all.add(worker)
+        return tasks[:found]
+
+    def observe(
+        self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
+    ) -> None:
+        """The answers change nothing."""
+
+
+@njit(cache=True)
+def _take(
+    tasks: np.ndarray, worker: int, ring: np.ndarray, front: int, waiting: int, dealt_to: np.ndarray
+) -> tuple[int, int, int]:
+    found, votes = 0, dealt_to.shape[1]
+    for _ in range(waiting):
+        if found == len(tasks):
+            break
+        task = ring[front]
+        front, waiting = (front + 1) % len(ring), waiting - 1
+        place = 0
+        while dealt_to[task, place] != worker and dealt_to[task, place] >= 0:
+            place += 1
+        if dealt_to[task, place] < 0:
+            dealt_to[task, place] = worker
+            tasks[found] = task
+            found += 1
+        if dealt_to[task, votes - 1] < 0:
+            ring[(front + waiting) % len(ring)] = task
+            waiting += 1
+    return found, front, waiting

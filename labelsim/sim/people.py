@@ -1,0 +1,116 @@
+"""Who plays: each person's annotator, pace, arrival and stamina."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import NormalDist
+
+import numpy as np
+
+from labelsim.agents import ANNOTATORS
+from labelsim.agents.protocol import Annotators, Cohort
+from labelsim.agents.tasks import TaskSet
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.schema import Group, Scenario
+from labelsim.sim.dealing import Stretch
+
+HOUR = 3600.0
+# Adding an irrational step modulo 1 gives each sitting an evenly spread draw of its own.
+_LENGTH_STEP, _BREAK_STEP = math.sqrt(2), math.sqrt(3)
+
+
+@dataclass(slots=True)
+class Person:
+    worker: int
+    member: int
+    group: str
+    annotators: Annotators
+    rank_pull: float
+    break_seconds: float
+    arrival: float
+    stamina: float
+    """The trials that they would give if the leaderboard left them cold."""
+    sittings: int
+    """In this many sittings."""
+    length_luck: float
+    break_luck: float
+    return_luck: float
+    trials: int = 0
+    gold_trials: int = 0
+    score: float = math.nan
+    removed: bool = False
+    stretches: Iterator[Stretch] | None = None
+    stretch: Stretch = field(init=False)
+    stretch_start: int = 0
+
+    def trials_after(self, sitting: int) -> int:
+        """Their trial count at the end of a sitting, the first being 1."""
+        jitter = 0.0
+        if sitting != self.sittings:
+            jitter = 0.6 * ((self.length_luck + sitting * _LENGTH_STEP) % 1 - 0.5)
+        return max(sitting, round(self.stamina * (sitting + jitter) / self.sittings))
+
+    def keenness(self, standing: float) -> float:
+        """1 in the middle of the leaderboard, so rank leaves the crowd's mean effort unchanged."""
+        return 1 + self.rank_pull * (2 * standing - 1)
+
+    def returns(self, sitting: int, keenness: float) -> bool:
+        return sitting - 1 + self.return_luck < (self.sittings - 1) * keenness
+
+    def rest(self, sitting: int, keenness: float) -> float:
+        luck = (self.break_luck + sitting * _BREAK_STEP) % 1
+        return -math.log(1 - luck) * self.break_seconds * (2 - keenness)
+
+
+@dataclass(frozen=True)
+class Crowd:
+    people: list[Person]
+    keys: np.ndarray
+    pace: np.ndarray
+
+
+def recruit(scenario: Scenario, tasks: TaskSet, draws: Draws, most_trials: float) -> Crowd:
+    """A person's draws depend on their group's name and their place in it, and on nothing else."""
+    people: list[Person] = []
+    keys, paces = [], []
+    for name, group in scenario.crowd.items():
+        if not group.count:
+            continue
+        model = ANNOTATORS[group.model]
+        cohort = Cohort(name, group.count, tasks, draws, scenario.contest.miss_weight)
+        annotators = model(model.Settings(**(group.model_extra or {})), cohort)
+        keys.append(draws.stream("key", name).integers(2**64, size=group.count, dtype=np.uint64))
+        speed, endurance = draws.stream("habits", name).standard_normal((group.count, 2)).T
+        paces.append(group.seconds * np.exp(group.seconds_spread * speed))
+        stamina = median_stamina(group, most_trials) * np.exp(group.trials_spread * endurance)
+        sittings = np.maximum(1, np.rint(stamina / group.sitting)).astype(int)
+        arrival, *luck = draws.stream("luck", name).random((group.count, 4)).T
+        own = (arrival * scenario.contest.hours * HOUR, stamina, sittings, *luck)
+        shared = (name, annotators, group.rank_pull, group.break_hours * HOUR)
+        first = len(people)
+        for member, traits in enumerate(zip(*(trait.tolist() for trait in own), strict=True)):
+            people.append(Person(first + member, member, *shared, *traits))
+    return Crowd(people, np.concatenate(keys), np.concatenate(paces))
+
+
+def median_stamina(group: Group, most_trials: float) -> float:
+    """The median at which the mean is `group.trials`, although nobody can exceed `most_trials`."""
+    spread, below = group.trials_spread, NormalDist().cdf
+    median = group.trials * math.exp(-(spread**2) / 2)
+    if not spread or math.isinf(most_trials):
+        return median
+    if group.trials >= most_trials:
+        return max(median, most_trials * math.exp(4 * spread))
+    for _ in range(100):
+        room = math.log(most_trials / median) / spread
+        mean = median * math.exp(spread**2 / 2) * below(room - spread) + most_trials * below(-room)
+        median *= group.trials / mean
+    return median
+
+
+def share_reaching(group: Group, most_trials: float, trials: int) -> float:
+    """The expected share of a group that gives at least `trials` under open routing."""
+    median = median_stamina(group, most_trials)
+    if not group.trials_spread or not trials or trials > most_trials:
+        return float(min(median, most_trials) >= trials)
+    return NormalDist().cdf(math.log(median / trials) / group.trials_spread)

@@ -1,0 +1,81 @@
+"""What a reader must know before trusting a run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from labelsim.scenarios.schema import Scenario
+from labelsim.study.results import Results
+from labelsim.study.scoring import applicable_methods
+from labelsim.study.tally import note_kind
+
+FEEDBACK_RANGE = (0.2, 0.8)
+PREVALENCE_RANGE = (0.06, 0.9)
+LONGEST_CHECKED_TRIALS = 1200
+
+
+def cautions(results: Results) -> list[str]:
+    """Methods left out, and settings beyond those at which the model was checked against people."""
+    scenarios = [arm.scenario for arm in results.arms]
+    said = []
+    left_out = Counter(
+        method
+        for scenario in scenarios
+        for method in scenario.labels.methods
+        if method not in applicable_methods(scenario)
+    )
+    if left_out:
+        said.append(
+            f"Left out where answers are yes/no, because a slider is needed: {', '.join(left_out)}."
+        )
+    if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
+        said.append(
+            "Outside the range that was checked against people, so treat as extrapolation: "
+            f"{'; '.join(beyond)}."
+        )
+    return said
+
+
+def unchecked(scenario: Scenario) -> Iterator[str]:
+    blocks, groups = scenario.contest.blocks, scenario.crowd.values()
+    for group in groups:
+        if group.model != "signal-detection":
+            yield f"the {group.model} annotator model"
+    if all(group.model != "signal-detection" for group in groups):
+        return
+    shown = [scenario.gold.prevalence, *(block.gold_prevalence for block in blocks)]
+    if scenario.deals_gold and scenario.gold.feedback and _beyond(shown, FEEDBACK_RANGE):
+        yield "feedback on gold whose prevalence is not within {:.0%} to {:.0%}".format(
+            *FEEDBACK_RANGE
+        )
+    met = [
+        scenario.tasks.prevalence,
+        scenario.contest.told,
+        *(block.prevalence for block in blocks),
+    ]
+    if _beyond(met, PREVALENCE_RANGE):
+        yield "a production or announced prevalence not within {:.0%} to {:.0%}".format(
+            *PREVALENCE_RANGE
+        )
+    if scenario.contest.miss_weight != 1:
+        yield "a score that weights misses"
+    if any(group.trials > LONGEST_CHECKED_TRIALS for group in groups):
+        yield f"more than {LONGEST_CHECKED_TRIALS:,} trials a person (nobody tires in the model)"
+
+
+def contest_notes(results: Results) -> list[str]:
+    """One example of each kind of note that contests made, and how many made it."""
+    examples: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for tally in results.tallies:
+        for note, count in tally.notes:
+            examples.setdefault(note_kind(note), note)
+            counts[note_kind(note)] += count
+    total = len(results.arms) * results.scenario.replicates
+    return [
+        f"In {count} of {total} contests, for example: {examples[kind]}"
+        for kind, count in counts.items()
+    ]
+
+
+def _beyond(values: list[float | None], limits: tuple[float, float]) -> bool:
+    return any(value is not None and not limits[0] <= value <= limits[1] for value in values)

@@ -1,0 +1,114 @@
+"""What a run found, in the words and the short table that a labelling lead needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from labelsim.analysis.intervals import mean_interval
+from labelsim.study.results import Results
+
+
+class Choice(NamedTuple):
+    arm: int
+    method: str
+
+
+def ranking(results: Results) -> pd.DataFrame:
+    """Each arm and method's mean scores, cheapest first."""
+    rows = results.by_arm[results.by_arm["stage"] == "crowd"]
+    means = rows.pivot(index=["arm", "method"], columns="metric", values="mean")
+    return means.sort_values("cost", kind="stable") if "cost" in means else means
+
+
+def short_table(results: Results, rows: int | None = None) -> pd.DataFrame:
+    """Each arm and method, cheapest first, with the range of a single contest beside each rate."""
+    ranked = ranking(results)[:rows]
+    if ranked.empty:
+        return pd.DataFrame()
+    crowd = results.by_arm[results.by_arm["stage"] == "crowd"]
+    by_metric = dict(list(crowd.set_index(["arm", "method"]).groupby("metric")))
+    table = ranked.index.to_frame(index=False)
+    for title, metric in (("misses", "miss_rate"), ("false alarms", "false_alarm_rate")):
+        chosen = by_metric[metric].loc[ranked.index, ["mean", "run_low", "run_high"]]
+        table[title] = [_rate_with_range(*row) for row in chosen.to_numpy()]
+    table["ECE"] = ranked["ece"].to_numpy()
+    table["votes"] = [f"{votes:.3g}" for votes in ranked["judgments_per_task"]]
+    for metric in ("hours", "spend", "cost"):
+        table[metric] = [amount(value) for value in ranked[metric]]
+    return results.with_settings(table).astype(dict.fromkeys(results.settings, str))
+
+
+def findings(results: Results) -> list[str]:
+    said = []
+    if any(arm.scenario.steered for arm in results.arms):
+        from labelsim.study.active_report import active_findings
+
+        said += active_findings(results)
+    if not (ranked := ranking(results)).empty:
+        said += _label_findings(results, ranked)
+    if any(arm.scenario.model is not None for arm in results.arms):
+        from labelsim.study.cnn_report import cnn_findings
+
+        said += cnn_findings(results)
+    return said or ["No labels could be scored; the notes say why."]
+
+
+def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
+    def values(choice: Choice, metric: str) -> np.ndarray:
+        return results.tallies[choice.arm].values["crowd", choice.method, metric]
+
+    def named(choice: Choice) -> str:
+        arm = results.arms[choice.arm]
+        return f"{choice.method} with {arm.name}" if arm.settings else choice.method
+
+    def rates(choice: Choice) -> str:
+        scores = ranked.loc[choice]
+        return (
+            f"misses {percent(scores['miss_rate'])} of positives and raises false alarms on "
+            f"{percent(scores['false_alarm_rate'])} of negatives"
+        )
+
+    def extra_cost(choice: Choice) -> tuple[float, float, float]:
+        return mean_interval(values(choice, "cost") - values(best, "cost"))
+
+    choices = [Choice(*entry) for entry in ranked.index]
+    best = choices[0]
+    opening = f"The lowest total cost comes from {named(best)}: it" if choices[1:] else named(best)
+    said = [f"{opening} {rates(best)}."]
+    if results.scenario.replicates > 1 and not np.isnan(values(best, "miss_rate")).all():
+        low, high = np.nanquantile(values(best, "miss_rate"), [0.05, 0.95])
+        said[0] += f" Nine contests in ten miss {percent(low)} to {percent(high)}."
+    if not choices[1:]:
+        return said
+
+    plain = [choice for choice in choices if choice.method == "mean"]
+    for choice in dict.fromkeys([*plain[:1], (plain or choices)[-1]]):
+        if choice != best:
+            extra, low, high = extra_cost(choice)
+            interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
+            role = "The worst" if choice == (plain or choices)[-1] else "The best"
+            kind = "plain average" if plain else "choice"
+            role = "The" if len(plain) == 1 else role
+            said.append(
+                f"{role} {kind}, {named(choice)}, {rates(choice)}, and costs "
+                f"{amount(extra)} more{interval}."
+            )
+    if close := [choice for choice in choices[1:] if extra_cost(choice)[1] <= 0]:
+        said.append(
+            f"The run cannot tell the winner from {len(close)} of the other {len(choices) - 1} "
+            f"choices, such as {named(close[0])}; more replicates may."
+        )
+    return said
+
+
+def percent(rate: float) -> str:
+    return "none" if np.isnan(rate) else f"{rate:.1%}"
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}"
+
+
+def _rate_with_range(mean: float, low: float, high: float) -> str:
+    return "" if np.isnan(mean) else f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"

@@ -1,0 +1,151 @@
+"""A finished run, as DataFrames and figures."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from labelsim.analysis.intervals import half_width
+from labelsim.scenarios.schema import Scenario
+from labelsim.scenarios.sweeps import Arm
+from labelsim.study.tally import Measure, Tally
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from labelsim.analysis.report import Report
+
+MEASURE = ["stage", "method", "metric"]
+ALL_PAIRS_UP_TO = 30
+_RATES = ["miss_rate", "false_alarm_rate", "ece", "brier", "auc", "mean_accuracy"]
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    scenario: Scenario
+    arms: list[Arm]
+    tallies: list[Tally]
+
+    def __repr__(self) -> str:
+        return f"<Results of {len(self.arms)} arms x {self.scenario.replicates} replicates>"
+
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        """One row per arm, and one column per swept key."""
+        cells = [{key: _cell(value) for key, value in arm.settings.items()} for arm in self.arms]
+        table = pd.DataFrame(cells, index=range(len(cells)))
+        return table.astype({key: str for key in table if table[key].dtype == object})
+
+    @cached_property
+    def by_arm(self) -> pd.DataFrame:
+        """The summary, with the arm's position in place of its settings."""
+        return pd.concat(
+            [summarise(tally.values).assign(arm=arm) for arm, tally in enumerate(self.tallies)],
+            ignore_index=True,
+        )
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """One row per arm, stage, method and metric."""
+        return self.with_settings(self.by_arm)
+
+    @property
+    def replicates(self) -> pd.DataFrame:
+        """The same per replicate."""
+        return pd.concat(self.replicate_chunks(), ignore_index=True)
+
+    def replicate_chunks(self, size: int = 500) -> Iterator[pd.DataFrame]:
+        for arm, tally in enumerate(self.tallies):
+            measures = pd.DataFrame(list(tally.values), columns=MEASURE, dtype=str)
+            for first in range(0, self.scenario.replicates, size):
+                numbers = np.arange(first, min(first + size, self.scenario.replicates))
+                chunk = measures.iloc[np.tile(measures.index, len(numbers))].assign(
+                    value=np.array([values[numbers] for values in tally.values.values()]).T.ravel(),
+                    arm=arm,
+                )
+                chunk.insert(0, "replicate", numbers.repeat(len(measures)))
+                yield self.with_settings(chunk)
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Paired differences, `arm` minus `baseline`: every pair, or each with the first if many."""
+        arms = len(self.arms)
+        pairs = combinations(range(arms), 2)
+        tables = [summarise({}).assign(arm="", baseline="")]
+        for base, arm in pairs if arms <= ALL_PAIRS_UP_TO else ((0, arm) for arm in range(1, arms)):
+            ours, theirs = self.tallies[arm].values, self.tallies[base].values
+            table = summarise(
+                {key: ours[key] - theirs[key] for key in ours if key in theirs}, False
+            )
+            tables.append(table.assign(arm=self.arms[arm].name, baseline=self.arms[base].name))
+        table = pd.concat(tables[1:] or tables, ignore_index=True)
+        return table[["arm", "baseline", *table.columns[:-2]]]
+
+    @cached_property
+    def curves_by_arm(self) -> dict[str, pd.DataFrame]:
+        """`curves`, with the arm's position in place of its settings."""
+        points = pd.concat(
+            [tally.curves.assign(arm=arm) for arm, tally in enumerate(self.tallies)],
+            ignore_index=True,
+        )
+        return {
+            str(name): curve.drop(columns="curve").infer_objects().reset_index(drop=True)
+            for name, curve in points.groupby("curve")
+        }
+
+    @cached_property
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """By name, such as `sizes`, `calibration` and `drift`; `at` is the point on the curve."""
+        return {
+            name: self.with_settings(curve.loc[:, (curve != "").any()])
+            for name, curve in self.curves_by_arm.items()
+        }
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """What won and by how much, in sentences."""
+        from labelsim.study.findings import findings
+
+        return findings(self)
+
+    @cached_property
+    def report(self) -> "Report":
+        from labelsim.study.run_report import run_report
+
+        return run_report(self)
+
+    @property
+    def figures(self) -> dict[str, "Figure"]:
+        return self.report.figures
+
+    def with_settings(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Replace the `arm` column by that arm's swept values."""
+        settings = self.settings.iloc[table["arm"]].reset_index(drop=True)
+        return pd.concat([settings, table.drop(columns="arm").reset_index(drop=True)], axis=1)
+
+
+def summarise(values: dict[Measure, np.ndarray], bounded: bool = True) -> pd.DataFrame:
+    """Each measure's mean, its 95% interval, and where 90% of single contests fall."""
+    matrix = np.array(list(values.values())) if values else np.empty((0, 1))
+    count = np.count_nonzero(~np.isnan(matrix), axis=1)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # undefined measures
+        mean = np.nanmean(matrix, axis=1)
+        half = half_width(np.nanstd(matrix, axis=1, ddof=1), count)
+        quantile = np.quantile if (count == matrix.shape[1]).all() else np.nanquantile
+        run_low, run_high = quantile(matrix, [0.05, 0.95], axis=1).reshape(2, -1)
+    low, high = mean - half, mean + half
+    if bounded:
+        rate = np.isin([metric for _, _, metric in values], _RATES)
+        low, high = (np.where(rate, end.clip(0, 1), end) for end in (low, high))
+    names = dict(zip(MEASURE, np.array(list(values), str).reshape(-1, 3).T, strict=True))
+    ranges = {"low": low, "high": high, "run_low": run_low, "run_high": run_high}
+    return pd.DataFrame({**names, "mean": mean, **ranges, "n": count})
+
+
+def _cell(value: Any) -> Any:
+    return str(value) if isinstance(value, list | dict) else value
