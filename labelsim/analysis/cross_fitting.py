@@ -1,0 +1,89 @@
+"""Probabilities for gold tasks that never saw their own truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelsim.analysis.answers import UNKNOWN, Answers
+from labelsim.analysis.crowds import everyone
+from labelsim.analysis.methods.protocol import Estimate, Method
+
+FOLDS = 5
+ENOUGH_ANSWERS = 50_000
+ENOUGH_PER_WORKER = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Withheld(Answers):
+    """Answers in which some gold tasks pass for production tasks."""
+
+    withheld: np.ndarray
+
+
+def production_tasks(answers: Answers) -> np.ndarray:
+    """The answered tasks whose prevalence is wanted. Withheld gold counts only if it is all."""
+    unknown = (answers.gold_truth == UNKNOWN) & (np.diff(answers.starts) > 0)
+    if isinstance(answers, Withheld) and (unknown & ~answers.withheld).any():
+        return unknown & ~answers.withheld
+    return unknown
+
+
+def enough_tasks(answers: Answers) -> np.ndarray:
+    """All gold, and an even sample of production tasks that is enough to learn about workers."""
+    enough = max(ENOUGH_ANSWERS, ENOUGH_PER_WORKER * answers.workers)
+    kept = answers.gold_truth != UNKNOWN
+    if isinstance(answers, Withheld):
+        kept |= answers.withheld
+    # Multiples of the golden ratio fall in step with no pattern in the tasks' order.
+    places = np.arange(answers.tasks, dtype=np.uint32) * np.uint32(2654435769)
+    return kept | (places < 2**32 * enough / max(len(answers.task), 1))
+
+
+def deal_folds(answers: Answers, folds: int) -> np.ndarray:
+    """Per task, a fold for gold and -1 for the rest.
+
+    Tasks are dealt in the order of their mean answer. That balances the classes without reading
+    any truth, and depends on names only where tasks tie.
+    """
+    gold = np.flatnonzero(answers.gold_truth != UNKNOWN)
+    task, worker = answers.task[answers.on_gold], answers.worker[answers.on_gold]
+    value = answers.value[answers.on_gold]
+    leaning = np.bincount(worker, value + np.pi, answers.workers)
+    votes, total, company = (
+        np.bincount(task, weights, answers.tasks)[gold]
+        for weights in (None, value, leaning[worker])
+    )
+    order = np.lexsort((company.round(4), (total / np.maximum(votes, 1)).round(7)))
+    fold = np.full(answers.tasks, -1, np.int8)
+    fold[gold[order]] = np.arange(len(gold)) % folds
+    return fold
+
+
+def cross_fit(method: Method, answers: Answers) -> Estimate:
+    """A probability per task. Production learns from all gold, and gold from the other folds."""
+    whole = method.estimate(answers, everyone(answers))
+    probability = whole.probability[0].copy()
+    if (answers.gold_truth == UNKNOWN).all():
+        return Estimate(probability, whole.notes)
+    kept = enough_tasks(answers)
+    rows = kept[answers.task]
+    task = (np.cumsum(kept, dtype=np.int32) - 1)[answers.task[rows]]
+    sample = Answers(
+        task,
+        answers.worker[rows],
+        answers.value[rows],
+        answers.slider,
+        answers.gold_truth[kept],
+        answers.workers,
+        answers.stopped_early,
+    )
+    fields = dict(vars(sample))
+    fold, tasks = deal_folds(sample, FOLDS), np.flatnonzero(kept)
+    for number in range(fold.max() + 1):
+        withheld = fold == number
+        fields["gold_truth"] = np.where(withheld, UNKNOWN, sample.gold_truth)
+        blind = Withheld(**fields, withheld=withheld)
+        probability[tasks[withheld]] = method.estimate(blind, everyone(blind)).probability[
+            0, withheld
+        ]
+    return Estimate(probability, whole.notes)
