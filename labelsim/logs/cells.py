@@ -92,13 +92,13 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
         cells = cells.map(_spelled, na_action="ignore")
     try:
-        codes, values = pd.factorize(cells)
-        written = _as_text(values)
+        codes, written = _factorize(cells)
     except (TypeError, UnicodeError, pa.ArrowException):
         raise InputError(
             f"Column {cells.name!r} holds something other than text or numbers. Name another."
         ) from None
-    codes = codes.astype(np.int32)
+    if len(codes) > 10**6:
+        release_memory()
     stripped = pc.utf8_trim_whitespace(written)
     filled = pc.not_equal(stripped, "")
     if filled.false_count == 0 and stripped.equals(written):
@@ -122,6 +122,15 @@ def text(cells: pd.Series) -> pd.Series:
     codes, values = distinct(cells)
     written = values.take(pa.array(codes, mask=codes == BLANK)).fill_null("")
     return written.to_pandas().astype(str).set_axis(cells.index).rename(cells.name)
+
+
+def _factorize(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    if isinstance(cells.array, pd.arrays.ArrowExtensionArray) and cells.notna().any():
+        coded = pc.dictionary_encode(pa.table({"cells": cells.array})["cells"])
+        codes = np.concatenate([chunk.indices.fill_null(BLANK) for chunk in coded.chunks])
+        return codes, coded.chunks[-1].dictionary.cast(pa.large_string())
+    codes, values = pd.factorize(cells)
+    return codes.astype(np.int32), _as_text(values)
 
 
 def _as_text(values: pd.Index) -> pa.Array:

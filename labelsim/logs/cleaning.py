@@ -1,12 +1,20 @@
 """Turning the cells that a format extracted into the judgment table."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 
 from labelsim.logs import times
-from labelsim.logs.cells import BLANK, bad_cell, counted, listed, numbers, place, quoted, spread
+from labelsim.logs.cells import (
+    BLANK,
+    bad_cell,
+    counted,
+    listed,
+    numbers,
+    place,
+    quoted,
+    release_memory,
+    spread,
+)
 from labelsim.logs.classes import ClassColumn, choose_classes, flags
 from labelsim.logs.errors import InputError
 from labelsim.logs.formats import plain
@@ -59,6 +67,7 @@ def clean(
         )
 
     names = {role: Names.read(cells.pop(role), keep_types) for role in list(cells)}
+    release_memory()
     task, worker = names["task"], names["worker"]
     task.check_filled(answered, rows, "task", source)
     worker.check_filled(answered, rows, "worker", source)
@@ -108,11 +117,7 @@ def _read_details(
             values = values.astype(np.float32) if single else values
             if not np.isnan(values).all():
                 columns[role] = values
-    if "block" in cells:
-        # Only a simulated laboratory's numbered blocks say anything about order.
-        blocks = cells.pop("block")
-        with suppress(InputError):
-            columns["block"] = _trials(blocks, source)
+            release_memory()
     if "feedback" in cells:
         remedy = "It says whether the answer was shown; rename it if it means something else."
         columns["feedback"] = flags(cells.pop("feedback"), source, remedy)
@@ -210,6 +215,6 @@ def _repeats(
     affected[twice // len(worker.values)] = True
     rows = np.flatnonzero(spread(affected, task.codes, False) & answered)
     keys = pairs(rows)
-    when = [columns[role][rows] for role in ("trial", "block", "time") if role in columns]
+    when = [columns[role][rows] for role in ("trial", "time") if role in columns]
     order = np.lexsort([*when, keys])
     return rows[order[1:][np.diff(keys[order]) == 0]]

@@ -146,7 +146,7 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
         lines.append(numbered)
         for column, earlier in zip(columns, chunks, strict=True):
             repeats = pa.types.is_dictionary(earlier[0].type) if earlier else _repeats(column)
-            earlier.append(column.dictionary_encode() if repeats else column)
+            earlier.append(pc.dictionary_encode(column) if repeats else column)
 
     table = {}
     _check_names(header, path)
@@ -159,7 +159,8 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
                 if pa.types.is_dictionary(column.type)
                 else pd.arrays.ArrowExtensionArray(column)
             )
-    release_memory()
+        if rows > 10**6:
+            release_memory()
     return pd.DataFrame(table, index=pd.Index(np.concatenate(lines), name="line"), copy=False)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsim.logs.cells import BLANK, distinct, place, spread
+from labelsim.logs.cells import BLANK, distinct, place, release_memory, spread
 from labelsim.logs.errors import InputError
 
 CATEGORICAL_FROM = 1_000_000
@@ -52,6 +52,7 @@ class Names:
         codes = self.codes[kept]
         if len(codes) < CATEGORICAL_FROM:
             return self.values.take(pa.array(codes, mask=codes == BLANK)).to_pandas().array
+        release_memory()
         # Sorted, so that ordering the column orders it by name, as with plain text.
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True

@@ -21,7 +21,10 @@ def elapsed(cells: pd.Series, source: str) -> np.ndarray:
     """Seconds since the start: small numbers as given, dates and Unix times from the earliest."""
     seconds = instants(cells, source)
     start = np.fmin.reduce(seconds)
-    return np.round(seconds - start, 6) if start > _UNIX_1973 else seconds
+    if start > _UNIX_1973:
+        seconds = seconds - start
+        seconds.round(6, out=seconds)
+    return seconds
 
 
 def instants(cells: pd.Series, source: str) -> np.ndarray:
@@ -60,7 +63,9 @@ def durations(cells: pd.Series, source: str) -> np.ndarray:
 def _first_filled(cells: pd.Series) -> str:
     if cells.dtype.kind in "biuf":
         return ""
-    written = (str(cell).strip()[:100] for cell in cells if cell is not None)
+    # In slices, because iterating over a long categorical column first builds all of its text.
+    slices = (cells.iloc[start : start + 1000].dropna() for start in range(0, len(cells), 1000))
+    written = (str(cell).strip()[:100] for some in slices for cell in some)
     return next((cell for cell in written if cell.casefold() not in NO_VALUE), "")
 
 
