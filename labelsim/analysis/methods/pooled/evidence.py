@@ -1,6 +1,6 @@
 """Fitting workers and the looks of tasks together, by variational expectation-maximisation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from labelsim.analysis.methods.pooled.workers import (
     learn_workers,
 )
 
-FIRST_ROUNDS, LAST_ROUNDS = 16, 3
+OPENING_ROUNDS, MIDDLE_ROUNDS, LAST_ROUNDS = 2, 20, 2
 SETTLED = 0.012
-"""The first rounds end when the looks' centres and spreads move less than this."""
+"""The middle rounds end when the looks' centres and spreads move less than this."""
 STRIDE = 1.7
 """Those move this many times as far as plain expectation-maximisation, which creeps, would go."""
-SPREAD, SPREAD_TASKS, CENTRE_TASKS = 0.6, 6, 3
+SPREAD, SPREAD_TASKS, CENTRE_TASKS = 0.55, 10, 3
 """The prior spread of looks, and the weights of the priors for spread and centre, in tasks."""
 UNLABELLED_TASKS = 120
 """However many production tasks there are, they shape the classes only as much as this much gold."""
@@ -66,13 +66,23 @@ class Model:
         self.kinds, self.shares = kinds, np.repeat(self.shares / parts, parts, axis=0)
         self.replies = kinds.log_replies(self.looks)
 
-    def learn(self, sheet: Sheet) -> float:
+    def learn(self, sheet: Sheet, reshape: bool = True) -> float:
         """One round. Returns how far the looks moved."""
         found = self.read(sheet)
-        self.prevalence = likeliest_prevalence(
-            found.ratio[sheet.truth == UNKNOWN], self.prevalence, 3
+        ratio = found.ratio[sheet.truth == UNKNOWN]
+        for _ in range(3):
+            positives = (ratio / (ratio + (1 - self.prevalence) / self.prevalence)).sum()
+            self.prevalence = float(positives + 0.5) / (len(ratio) + 1)
+        before, moved = self.replies, self._reshape(*found.states) if reshape else 0.0
+        self.replies = self.kinds.log_replies(self.looks)
+        self.table, members = learn_workers(
+            found.counts, self.bins, self.shares, before, self.replies
         )
-        production, gold = found.states
+        members += PRIOR_WORKERS * self.kinds.prior
+        self.shares = members / members.sum(axis=0)
+        return moved
+
+    def _reshape(self, production: np.ndarray, gold: np.ndarray) -> float:
         weight = min(1, UNLABELLED_TASKS / max(production.sum(), 1))
         tasks, looks = (weight * production + gold).reshape(2, -1), self.looks
         centre = (tasks * looks).sum(axis=1) / (tasks.sum(axis=1) + CENTRE_TASKS)
@@ -81,22 +91,7 @@ class Model:
         moved = max(np.abs(centre - self.centre).max(), np.abs(spread - self.spread).max())
         self.centre += STRIDE * (centre - self.centre)
         self.spread *= (spread / self.spread) ** STRIDE
-
-        before, self.replies = self.replies, self.kinds.log_replies(self.looks)
-        self.table, members = learn_workers(
-            found.counts, self.bins, self.shares, before, self.replies
-        )
-        members += PRIOR_WORKERS * self.kinds.prior
-        self.shares = members / members.sum(axis=0)
         return moved
-
-
-def likeliest_prevalence(ratio: np.ndarray, prevalence: float, steps: int) -> float:
-    """Move toward the rate at which the tasks' probabilities average to that rate."""
-    for _ in range(steps):
-        positives = (ratio / (ratio + (1 - prevalence) / prevalence)).sum()
-        prevalence = float(positives + 0.5) / (len(ratio) + 1)
-    return prevalence
 
 
 def weigh_evidence(answers: Answers, production: np.ndarray) -> Evidence:
@@ -106,8 +101,11 @@ def weigh_evidence(answers: Answers, production: np.ndarray) -> Evidence:
     answered = np.diff(answers.starts) > 0
     model = Model(answers.workers, bins)
     sample = sheet.of(enough_tasks(answers) & answered)
-    for done in range(FIRST_ROUNDS):
-        if model.learn(sample) < SETTLED and done >= 2:
+    # Until workers' biases are known, they would be mistaken for the looks of tasks.
+    for _ in range(OPENING_ROUNDS):
+        model.learn(sample, reshape=False)
+    for _ in range(MIDDLE_ROUNDS):
+        if model.learn(sample) < SETTLED:
             break
     # Only now may workers differ in exposure: sooner, a second trait could pass for the class.
     model.refine(VARIED)
@@ -122,12 +120,8 @@ def weigh_evidence(answers: Answers, production: np.ndarray) -> Evidence:
     parts = [(np.empty(0), np.empty(0, np.int8), np.empty(0))]
     for number in range(fold.max(initial=-1) + 1):
         gold = sheet.of((fold == number) & answered)
-        blind = replace(gold, truth=np.full_like(gold.truth, UNKNOWN))
-        gold_rate = (gold.truth.sum() + 0.5) / (len(gold.truth) + 1)
-        counts = (
-            found.counts - model.read(gold).counts + sweep(blind, model.table, gold_rate).counts
-        )
-        table, _ = learn_workers(counts, bins, model.shares, model.replies, model.replies)
+        rest = found.counts - model.read(gold).counts
+        table, _ = learn_workers(rest, bins, model.shares, model.replies, model.replies)
         groups, weight = _regroup(gold, size, answers.workers)
         parts.append((np.log(sweep(groups, table, 0.5).ratio), groups.truth, weight))
     return Evidence(np.log(found.ratio), *map(np.concatenate, zip(*parts, strict=True)))

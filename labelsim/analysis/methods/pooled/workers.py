@@ -11,11 +11,11 @@ import numpy as np
 
 from labelsim.analysis.methods.pooled.questions import paths
 
-SKILLS = (-2.0, -1.0, 0.0, 0.7, 1.4, 2.1, 2.9, 4.0)
+SKILLS = (-1.6, -0.7, 0.0, 0.55, 1.1, 1.7, 2.5, 3.6)
 BIASES = (-3.6, -2.3, -1.4, -0.65, 0.0, 0.65, 1.4, 2.3, 3.6)
-EXPOSURES = (-0.45, 0.0, 0.45)
+EXPOSURES = (-0.35, 0.0, 0.35)
 """How much more a worker follows a task's look than their skill implies."""
-LAPSE = 0.005
+LAPSE = 0.003
 PRIOR_WORKERS = 20
 """The weight of the prior shares of kinds, as a number of workers."""
 _BLOCK = 512
