@@ -21,22 +21,21 @@ class Withheld(Answers):
 
 
 def production_tasks(answers: Answers) -> np.ndarray:
-    """The answered tasks whose prevalence is wanted. Withheld gold counts only if it is all."""
-    unknown = (answers.gold_truth == UNKNOWN) & (np.diff(answers.starts) > 0)
-    if isinstance(answers, Withheld) and (unknown & ~answers.withheld).any():
-        return unknown & ~answers.withheld
-    return unknown
+    """The answered tasks that are not gold, withheld or otherwise."""
+    return ~_gold_or_withheld(answers) & (np.diff(answers.starts) > 0)
+
+
+def _gold_or_withheld(answers: Answers) -> np.ndarray:
+    gold = answers.gold_truth != UNKNOWN
+    return gold | answers.withheld if isinstance(answers, Withheld) else gold
 
 
 def enough_tasks(answers: Answers) -> np.ndarray:
     """All gold, and an even sample of production tasks that is enough to learn about workers."""
     enough = max(ENOUGH_ANSWERS, ENOUGH_PER_WORKER * answers.workers)
-    kept = answers.gold_truth != UNKNOWN
-    if isinstance(answers, Withheld):
-        kept |= answers.withheld
     # Multiples of the golden ratio fall in step with no pattern in the tasks' order.
     places = np.arange(answers.tasks, dtype=np.uint32) * np.uint32(2654435769)
-    return kept | (places < 2**32 * enough / max(len(answers.task), 1))
+    return _gold_or_withheld(answers) | (places < 2**32 * enough / max(len(answers.task), 1))
 
 
 def deal_folds(answers: Answers, folds: int) -> np.ndarray:

@@ -78,7 +78,7 @@ def _fit(cells: np.ndarray, starts: np.ndarray, gold_truth: np.ndarray, workers:
             if spilled:
                 exponent = spilled + math.log(odds)
                 odds = math.exp(min(max(exponent, -230.0), 230.0))
-                if exponent > 230 and gold_truth[task] != 0 or gold_truth[task] == 1:
+                if (exponent > 230 and gold_truth[task] != 0) or gold_truth[task] == 1:
                     likelihood += exponent - math.log(odds)
             posterior = odds * prevalence / (1 - prevalence)
             belief = posterior / (1 + posterior)

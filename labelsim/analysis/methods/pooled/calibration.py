@@ -15,14 +15,15 @@ from labelsim.analysis.methods.pooled.evidence import Evidence
 SLOPE, SLOPE_SCALE = 0.9, 0.2
 """The prior slope, below 1 because a fitted model is a little too sure, and its log's scale."""
 SHIFT_SCALE, SHIFT_SCALE_IF_BLIND = 0.3, 1.8
-"""The prior scale of the shift, when the answers tell the classes well apart and when not at all."""
+"""The shift's prior scale, when the answers tell the classes well apart and when not at all."""
 TAILS = 2
 """The prior's degrees of freedom: so few that clear gold overrules it."""
 
-_STEPS = np.linspace(-2.7, 2.7, 29)
-_LOG_SLOPES = np.tile(np.linspace(-1.4, 1.4, 19), len(_STEPS))
-_SHIFTS = np.repeat(0.6 * np.sinh(_STEPS), 19)
-_LOG_WIDTHS = np.repeat(np.log(np.cosh(_STEPS)), 19)
+_STEPS = np.linspace(-2.7, 2.7, 21)
+_CANDIDATES = np.reshape(np.meshgrid(_STEPS / 2, 0.6 * np.sinh(_STEPS)), (2, -1))
+"""Rows of log-slopes and shifts, closest together where the prior is highest."""
+_LOG_WIDTHS = np.repeat(np.log(np.cosh(_STEPS)), len(_STEPS))
+_CLOSE_UP = np.reshape(np.meshgrid(_STEPS[::2], _STEPS[::2]), (2, -1))
 _RATES = expit(np.linspace(-14, 14, 281))
 _KNOTS = 48
 _LIMIT = 20
@@ -38,45 +39,72 @@ class Prevalence:
 
 
 def calibrate(evidence: Evidence, production: np.ndarray) -> tuple[np.ndarray, Prevalence]:
-    """Every task's probability, and the prevalence among the tasks that `production` marks."""
+    """Every task's probability, and the prevalence among the tasks that `production` marks.
+
+    Without any such task, probabilities are at the gold's own prevalence.
+    """
     tasks = np.count_nonzero(production)
     seen = np.concatenate([evidence.tasks, evidence.gold, [-1, 1]])
     knots = np.linspace(seen.min(), seen.max(), _KNOTS)
-    stream = _tally(evidence.tasks[production], 1.0, knots)
     negatives, positives = (
         _tally(evidence.gold, evidence.gold_weight * (evidence.gold_truth == side), knots)
         for side in (0, 1)
     )
-    rate = _mixture_rate(np.exp(knots), stream)
-    believed = knots + logit(rate)
+    gold_odds = (positives.sum() + 0.5) / (negatives.sum() + 0.5)
+    if tasks:
+        stream = _tally(evidence.tasks[production], 1.0, knots)
+        believed = _mixture(np.exp(knots), stream)
+    else:
+        stream, believed = negatives + positives, knots + np.log(gold_odds)
+    shift_scale = _shift_scale(expit(believed), stream)
 
-    candidates = SLOPE * np.exp(_LOG_SLOPES)[:, None] * believed + _SHIFTS[:, None]
-    odds = np.exp(candidates.clip(-_LIMIT, _LIMIT))
-    rates = (odds / (1 + odds) @ stream + 0.5) / (tasks + 1)
-    unexplained = stream @ (expit(believed) * expit(-believed)) / max(tasks, 1) / rate / (1 - rate)
-    belief = _log_prior(min(unexplained, 1))
-    if positives.any() and negatives.any():
-        odds *= ((1 - rates) / rates * positives.sum() / negatives.sum())[:, None]
-        belief += np.log(odds) @ positives - np.log(1 + odds) @ (positives + negatives)
-    weights = _normalised(belief)
+    def weigh(candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's log-posterior, and the log-odds of its prevalence."""
+        log_slopes, shifts = candidates
+        moved = SLOPE * np.exp(log_slopes)[:, None] * believed + shifts[:, None]
+        odds = np.exp(moved.clip(-_LIMIT, _LIMIT))
+        rates = logit((odds / (1 + odds) @ stream + 0.5) / (stream.sum() + 1))
+        distance = (log_slopes / SLOPE_SCALE) ** 2 + (shifts / shift_scale) ** 2
+        fit = -(TAILS + 2) / 2 * np.log1p(distance / TAILS)
+        if positives.any() and negatives.any():
+            if tasks:
+                odds *= gold_odds / np.exp(rates)[:, None]
+            fit += np.log(odds) @ positives - np.log(1 + odds) @ (positives + negatives)
+        return fit, rates
 
-    slope, shift = SLOPE * np.exp(weights @ _LOG_SLOPES), weights @ _SHIFTS
-    probability = expit((slope * (evidence.tasks + logit(rate)) + shift).clip(-_LIMIT, _LIMIT))
-    doubt = weights @ (logit(rates) - weights @ logit(rates)) ** 2
+    candidates = _CANDIDATES
+    fit, rates = weigh(candidates)
+    weights = _normalised(fit + _LOG_WIDTHS)
+    if weights.max() > 0.2:  # so much gold that the candidates are too far apart
+        centre = (candidates @ weights)[:, None]
+        spread = np.sqrt((candidates - centre) ** 2 @ weights + 0.06**2)
+        candidates = centre + 1.2 * spread[:, None] * _CLOSE_UP
+        fit, rates = weigh(candidates)
+        weights = _normalised(fit)
+
+    log_slope, shift = candidates @ weights
+    final = SLOPE * np.exp(log_slope) * np.interp(evidence.tasks, knots, believed) + shift
+    probability = expit(final.clip(-_LIMIT, _LIMIT))
+    doubt = weights @ (rates - weights @ rates) ** 2
     return probability, _prevalence(probability[production], doubt)
 
 
-def _log_prior(unexplained: float) -> np.ndarray:
-    """`unexplained` is the share of the truth's variance that the answers leave open."""
-    shift_scale = SHIFT_SCALE + (SHIFT_SCALE_IF_BLIND - SHIFT_SCALE) * unexplained**4
-    distance = (_LOG_SLOPES / SLOPE_SCALE) ** 2 + (_SHIFTS / shift_scale) ** 2
-    return _LOG_WIDTHS - (TAILS + 2) / 2 * np.log1p(distance / TAILS)
+def _shift_scale(probability: np.ndarray, tasks: np.ndarray) -> float:
+    """Wider, the more of the truth's variance the answers leave unexplained."""
+    rate = (tasks @ probability + 0.5) / (tasks.sum() + 1)
+    left = tasks @ (probability * (1 - probability)) / ((tasks.sum() + 1) * rate * (1 - rate))
+    return SHIFT_SCALE + (SHIFT_SCALE_IF_BLIND - SHIFT_SCALE) * left**4
 
 
-def _mixture_rate(ratio: np.ndarray, tasks: np.ndarray) -> float:
-    """The posterior mean prevalence, from Jeffreys's prior, of so many tasks at each ratio."""
-    fit = np.log(1 + _RATES[:, None] * (ratio - 1)) @ tasks
-    return float(_normalised(fit + 0.5 * np.log(_RATES * (1 - _RATES))) @ _RATES)
+def _mixture(ratio: np.ndarray, tasks: np.ndarray) -> np.ndarray:
+    """The log-odds at each likelihood ratio, in a stream with so many tasks at each.
+
+    They are averaged over the prevalence's posterior from Jeffreys's prior, so that in a short or
+    nearly empty stream a task does not vouch for itself.
+    """
+    no, yes = 1 - _RATES[:, None], _RATES[:, None] * ratio
+    weights = _normalised(np.log(no + yes) @ tasks + 0.5 * np.log(_RATES * (1 - _RATES)))
+    return np.log(weights @ (yes / (no + yes))) - np.log(weights @ (no / (no + yes)))
 
 
 def _normalised(log_weights: np.ndarray) -> np.ndarray:

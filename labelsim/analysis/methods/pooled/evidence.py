@@ -24,7 +24,7 @@ STRIDE = 1.7
 SPREAD, SPREAD_TASKS, CENTRE_TASKS = 0.55, 10, 3
 """The prior spread of looks, and the weights of the priors for spread and centre, in tasks."""
 UNLABELLED_TASKS = 120
-"""However many production tasks there are, they shape the classes only as much as this much gold."""
+"""However many, production tasks shape the classes only as much as this many gold tasks would."""
 FOLDS = 3
 
 

@@ -1,0 +1,119 @@
+"""A labelled log in sentences and short tables, for the terminal and the report alike."""
+
+import pandas as pd
+
+from labelsim.analysis.worker_checks import RECENT
+from labelsim.logs.cells import counted
+from labelsim.study.aggregating import Aggregation
+
+
+def percent(rate: float) -> str:
+    return f"{rate:.2%}" if 0 < rate < 0.01 else f"{rate:.1%}"
+
+
+def label_findings(result: Aggregation) -> list[str]:
+    answers, prevalence, expected = result.log.answers, result.prevalence, result.expected
+    production = int(result.production.sum())
+    if production:
+        stream = (
+            f"Estimated prevalence among the {counted(production, 'task')} outside gold: "
+            f"{percent(prevalence.estimate)} (95% interval {percent(prevalence.low)} to "
+            f"{percent(prevalence.high)})."
+        )
+    else:
+        stream = f"Every task has a truth, and {percent(prevalence.estimate)} are positive."
+    return [
+        f"Labelled {counted(answers.tasks, 'task')} ({answers.tasks - production:,} gold) from "
+        f"{counted(len(answers.task), 'answer')} by {counted(answers.workers, 'worker')}, with "
+        f"{result.method}: {result.labels['label'].sum():,} positive.",
+        stream,
+        f"At the threshold {result.threshold:.3g}, expect a miss rate of "
+        f"{percent(expected['miss_rate'])} and a false-alarm rate of "
+        f"{percent(expected['false_alarm_rate'])}{'' if production else ' on more such tasks'}.",
+    ]
+
+
+def score_table(result: Aggregation) -> pd.DataFrame:
+    def rate(row: pd.Series, name: str) -> str:
+        if pd.isna(row[name]):
+            return "no such task"
+        return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+
+    return pd.DataFrame(
+        {
+            "scored on": name,
+            "tasks": int(row["tasks"]),
+            "miss rate": rate(row, "miss_rate"),
+            "false-alarm rate": rate(row, "false_alarm_rate"),
+            "ECE": row["ece"],
+            "Brier": row["brier"],
+            "AUC": row["auc"],
+        }
+        for name, row in result.scores.iterrows()
+    )
+
+
+def trade_off_table(result: Aggregation) -> pd.DataFrame:
+    curve = result.trade_off
+    shown = curve["threshold"].isin([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, result.threshold])
+    names = ["threshold", "miss rate", "false-alarm rate", "labelled positive", "cost per task"]
+    return curve[shown].set_axis(names, axis="columns")
+
+
+def worker_finding(result: Aggregation) -> str:
+    workers = result.workers
+    if workers["sensitivity"].isna().all():
+        return "No worker can be assessed: the log has no gold, and no task with two answers."
+    flagged = workers[workers["flag"] != ""]
+    if flagged.empty:
+        return "No worker is clearly careless."
+    return (
+        f"{len(flagged):,} of {counted(len(workers), 'worker')} clearly guessed, gave one answer "
+        f"throughout or answered in reverse. They gave "
+        f"{percent(flagged['answers'].sum() / workers['answers'].sum())} of the answers."
+    )
+
+
+def drift_finding(result: Aggregation) -> str:
+    if (trend := result.drift) is None:
+        return f"Drift cannot be measured: {_lacking(result)}."
+    span = f"from their answer {trend.span[0]:,.0f} to their answer {trend.span[1]:,.0f}"
+    change = f"criterion {trend.change:+.2f}, 95% interval {trend.low:+.2f} to {trend.high:+.2f}"
+    if trend.low <= 0 <= trend.high:
+        return f"Workers show no clear drift {span} ({change})."
+    return f'Workers drift toward "{"no" if trend.change > 0 else "yes"}" {span} ({change}).'
+
+
+def prevalence_finding(result: Aggregation) -> str:
+    if (trend := result.prevalence_effect) is None:
+        return f"The effect of recent prevalence cannot be measured: {_lacking(result)}."
+    span = (
+        f"when positives fall from {trend.span[1]:.0%} to {trend.span[0]:.0%} of their last "
+        f"{RECENT} tasks (criterion {-trend.change:+.2f}, 95% interval {-trend.high:+.2f} to "
+        f"{-trend.low:+.2f})"
+    )
+    if trend.high < 0:
+        return f'There is a prevalence effect: workers lean further to "no" {span}.'
+    if trend.low > 0:
+        return f'There is a reversed prevalence effect: workers lean further to "yes" {span}.'
+    return f"Workers show no clear change {span}."
+
+
+def leaning_finding(result: Aggregation) -> str:
+    sensitivity, criterion = map(float, result.checks.crowd)
+    share = float(result.checks.belief.mean())
+    finding = (
+        f"Positives made up {percent(share)} of what workers saw. Taken together, their answers "
+        f"have a sensitivity of {sensitivity:.2f} and a criterion of {criterion:+.2f}."
+    )
+    if abs(criterion) > 0.15 and abs(share - 0.5) > 0.1 and (criterion > 0) == (share < 0.5):
+        return (
+            f"{finding} They lean against the rarer class, as a prevalence effect would make them."
+        )
+    return finding
+
+
+def _lacking(result: Aggregation) -> str:
+    if result.order is None:
+        return "the log has no trial or time column"
+    return "too few answers can be checked against gold or other workers"
