@@ -7,6 +7,7 @@ import difflib
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -30,7 +31,12 @@ _THOUSANDS = {
 
 def name_key(name: object) -> str:
     """What is left of a column's name when case, spaces and underscores do not count."""
-    return "".join(str(name).casefold().replace("_", " ").split())
+    return "".join(folded(name).replace("_", " ").split())
+
+
+def folded(value: object) -> str:
+    """Text without case, and with one form for letters that Unicode can write in several."""
+    return unicodedata.normalize("NFKC", str(value)).casefold()
 
 
 def known_column(table: pd.DataFrame, *names: str) -> str | None:
@@ -76,29 +82,28 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def place(cells: pd.Series, row: int) -> str:
-    return f"{cells.index.name or 'line'} {cells.index[row]}"
+def place(rows: pd.Index, row: int) -> str:
+    return f"{rows.name or 'line'} {rows[row]}"
 
 
 def bad_cell(cells: pd.Series, wrong: np.ndarray, source: object, fault: str) -> InputError:
     """The error for the first cell that a mask marks."""
     row = int(np.argmax(wrong))
-    value = quoted(cells.iloc[row])
-    return InputError(f"{source}, {place(cells, row)}: {value} in column {cells.name!r} {fault}")
+    where, value = place(cells.index, row), quoted(cells.iloc[row])
+    return InputError(f"{source}, {where}: {value} in column {cells.name!r} {fault}")
 
 
 def distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """A code for each cell (BLANK for an empty one), and the stripped text of each code."""
-    if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
-        cells = cells.map(_spelled, na_action="ignore")
     try:
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
+            cells = cells.map(_spelled, na_action="ignore")
         codes, written = _factorize(cells)
     except (TypeError, UnicodeError, pa.ArrowException):
         raise InputError(
             f"Column {cells.name!r} holds something other than text or numbers. Name another."
         ) from None
-    if len(codes) > 10**6:
-        release_memory()
+    release_memory(len(codes))
     stripped = pc.utf8_trim_whitespace(written)
     filled = pc.not_equal(stripped, "")
     if filled.false_count == 0 and stripped.equals(written):
@@ -107,9 +112,10 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, pa.Array]:
     return spread(merged.indices.fill_null(BLANK).to_numpy(), codes, BLANK), merged.dictionary
 
 
-def release_memory() -> None:
+def release_memory(rows: int) -> None:
     """Arrow holds on to what it has freed, which NumPy's arrays cannot then use."""
-    pa.default_memory_pool().release_unused()
+    if rows > 1_000_000:
+        pa.default_memory_pool().release_unused()
 
 
 def spread(values: np.ndarray, codes: np.ndarray, blank: float) -> np.ndarray:
@@ -191,7 +197,7 @@ def _written_numbers(cells: pd.Series, source: object) -> np.ndarray:
     refuse(np.isnan(point) & np.isnan(comma) & ~missing, "is not a number. Correct or clear it.")
     # "1,234" can be read either way, so the column's other cells must show which mark is in use.
     needs_point, needs_comma = (np.isnan(other[~missing]).any() for other in (comma, point))
-    if needs_point == needs_comma:
+    if needs_point == needs_comma and any("," in value for value in bare):
         refuse(
             np.abs(point - comma) > 0,
             "could have a decimal mark or a thousands separator. "

@@ -12,6 +12,7 @@ from labelsim.logs.cells import (
     NO_VALUE,
     bad_cell,
     distinct,
+    folded,
     listed,
     quoted,
     spread,
@@ -26,7 +27,7 @@ _MEANING = dict.fromkeys(_YES, "1") | dict.fromkeys(_NO, "0")
 
 def class_key(value: object) -> str:
     """One spelling for `Blast` and `blast`, and for `1`, `1.0` and `1,00`."""
-    key = " ".join(str(value).casefold().replace("\N{MINUS SIGN}", "-").split())
+    key = " ".join(folded(value).replace("\N{MINUS SIGN}", "-").split())
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?", key)
     return whole[1] if whole else key
 

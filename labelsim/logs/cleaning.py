@@ -8,7 +8,6 @@ from labelsim.logs.cells import (
     BLANK,
     bad_cell,
     counted,
-    listed,
     numbers,
     place,
     quoted,
@@ -22,6 +21,7 @@ from labelsim.logs.formats.protocol import RawLog
 from labelsim.logs.gold import Gold
 from labelsim.logs.names import Names
 from labelsim.logs.sliders import Scale, check_direction, probabilities
+from labelsim.logs.truths import enter_gold, enter_truths
 
 COLUMNS = tuple(plain.USUAL)
 
@@ -39,45 +39,34 @@ def clean(
     cells, notes = log.columns, log.notes
     rows = cells["task"].index
     if rows.empty:
-        raise InputError(" ".join([f"{source} has no answers.", *notes, "Check the export."]))
+        dropped = [note for note in notes if note.startswith("Dropped")]
+        raise InputError(" ".join([f"{source} has no answers.", *dropped, "Check the export."]))
     columns = _read_details(cells, source, has_truth="truth" in cells or gold is not None)
-
-    answers = ClassColumn.read(cells.pop("label"), source) if "label" in cells else None
+    slider = cells["probability"].name if "probability" in cells else None
+    answers, probability, answered = _read_answers(log, scale, source)
     truths = [ClassColumn.read(cells.pop("truth"), source)] if "truth" in cells else []
     gold_truths = [ClassColumn.read(gold.truth, gold.source)] if gold else []
-    classes = choose_classes(answers, truths + gold_truths, positive, source)
-    label = answers.binary(classes.positive_keys) if answers else np.full(len(rows), BLANK, np.int8)
-    answered = label != BLANK
-    if "probability" in cells:
-        name = cells["probability"].name
-        probability = probabilities(cells.pop("probability"), scale, source)
-        if not np.isnan(probability).all():
-            check_direction(label, probability, name, source)
-            label = np.where(answered, label, probability > 0.5).astype(np.int8, copy=False)
-            columns["probability"], answered = probability, ~np.isnan(probability)
-            notes.append(f"Read column {quoted(name)} as the probability of the positive class.")
-    columns["label"] = label
-    if not answered.any():
-        raise InputError(f"{source} has no answers: their column is blank. Name another.")
-    if not answered.all():
-        what = "slider answer" if "probability" in columns else "answer"
-        first = place(rows[~answered].to_series(), 0)
-        notes.append(
-            f"Dropped {counted((~answered).sum(), 'row')} with no {what} (first: {first})."
-        )
 
-    names = {role: Names.read(cells.pop(role), keep_types) for role in list(cells)}
-    release_memory()
+    names = {role: Names.read(cells.pop(role), source, keep_types) for role in list(cells)}
+    release_memory(len(rows))
     task, worker = names["task"], names["worker"]
     task.check_filled(answered, rows, "task", source)
     worker.check_filled(answered, rows, "worker", source)
 
+    classes = choose_classes(answers, truths + gold_truths, positive, source)
+    label = answers.binary(classes.positive_keys) if answers else np.full(len(rows), BLANK, np.int8)
+    if probability is not None:
+        check_direction(label, probability, slider, source)
+        label = np.where(label == BLANK, probability > 0.5, label)
+        columns["probability"] = probability
+    columns["label"] = label
+
     truth = np.full(len(task.values), BLANK, np.int8)
     for column in truths:
-        _enter_truths(truth, task.codes, column.binary(classes.positive_keys), task, rows, source)
+        enter_truths(truth, task.codes, column.binary(classes.positive_keys), task, rows, source)
     if gold:
         values = gold_truths[0].binary(classes.positive_keys)
-        in_gold = _enter_gold(truth, gold, values, task, notes)
+        in_gold = enter_gold(truth, gold, values, task, notes)
         if "gold" in columns or (truth[~in_gold] != BLANK).any():
             columns["gold"] = columns.get("gold", False) | spread(in_gold, task.codes, False)
     if (truth != BLANK).any() or (truths and keep_types):
@@ -100,9 +89,35 @@ def clean(
         },
         copy=False,
     )
+    if "trial" in table and table["trial"].dtype.kind == "f" and not table["trial"].hasnans:
+        table["trial"] = table["trial"].astype(np.int32)
     table.attrs["notes"] = ([classes.note] if answers or truths or gold else []) + notes
     table.attrs["classes"] = {"positive": classes.positive, "negative": classes.negative}
     return table
+
+
+def _read_answers(
+    log: RawLog, scale: Scale | None, source: str
+) -> tuple[ClassColumn | None, np.ndarray | None, np.ndarray]:
+    """The chosen classes and the sliders, where the log has them, and which rows have an answer."""
+    cells, rows = log.columns, log.columns["task"].index
+    answers, probability, answered = None, None, np.zeros(len(rows), bool)
+    if "label" in cells:
+        answers = ClassColumn.read(cells.pop("label"), source)
+        answered = answers.binary(set()) != BLANK
+    if "probability" in cells:
+        name = quoted(cells["probability"].name)
+        values = probabilities(cells.pop("probability"), scale, source)
+        if not np.isnan(values).all():
+            probability, answered = values, ~np.isnan(values)
+            log.notes.append(f"Read column {name} as the probability of the positive class.")
+    if not answered.any():
+        raise InputError(f"{source} has no answers: their column is blank. Name another.")
+    if not answered.all():
+        what = "answer" if probability is None else "slider answer"
+        blank, first = counted((~answered).sum(), "row"), place(rows, int(np.argmin(answered)))
+        log.notes.append(f"Dropped {blank} with no {what} (the first is {first}).")
+    return answers, probability, answered
 
 
 def _read_details(
@@ -117,7 +132,7 @@ def _read_details(
             values = values.astype(np.float32) if single else values
             if not np.isnan(values).all():
                 columns[role] = values
-            release_memory()
+            release_memory(len(values))
     if "feedback" in cells:
         remedy = "It says whether the answer was shown; rename it if it means something else."
         columns["feedback"] = flags(cells.pop("feedback"), source, remedy)
@@ -140,58 +155,7 @@ def _trials(cells: pd.Series, source: str) -> np.ndarray:
     wrong = (np.abs(values - np.round(values)) > 0) | (np.abs(values) >= 2**31)
     if wrong.any():
         raise bad_cell(cells, wrong, source, "is not a count. Correct it, or rename the column.")
-    return values if np.isnan(values).any() else values.astype(np.int32)
-
-
-def _enter_truths(
-    truth: np.ndarray,
-    codes: np.ndarray,
-    values: np.ndarray,
-    task: Names,
-    rows: pd.Index,
-    source: str,
-) -> None:
-    """Set each task's truth from rows that give one, refusing a task with both truths."""
-    known = (values != BLANK) & (codes != BLANK)
-    tasks, given = codes[known], values[known]
-    earlier = truth[tasks]
-    truth[tasks] = given
-    conflict = (truth[tasks] != given) | ((earlier != BLANK) & (earlier != given))
-    if conflict.any():
-        code = tasks[np.argmax(conflict)]
-        mine = np.flatnonzero(known & (codes == code))
-        others = mine[values[mine] != values[mine[0]]]
-        lines = rows.to_series()
-        here, there = (others[0], place(lines, mine[0])) if len(others) else (mine[0], "the log")
-        raise InputError(
-            f"{source}, {place(lines, here)}: the truth of task {quoted(task.values[code])} "
-            f"differs from that in {there}. Give each task one truth."
-        )
-
-
-def _enter_gold(
-    truth: np.ndarray, gold: Gold, values: np.ndarray, task: Names, notes: list[str]
-) -> np.ndarray:
-    """Add a gold table's truths, and return which tasks it covers."""
-    codes = task.find(gold.task)
-    given = values != BLANK
-    if not (given & (codes != BLANK)).any():
-        raise InputError(
-            f"{gold.source} gives a truth for none of the log's tasks. Its tasks begin "
-            f"{listed(gold.task.head(3))} and the log's {listed(task.values[:3])}; "
-            "name the log's matching column with --task."
-        )
-    _enter_truths(truth, codes, values, task, gold.task.index, gold.source)
-    in_gold = np.zeros(len(truth), bool)
-    in_gold[codes[given & (codes != BLANK)]] = True
-    if absent := int((given & (codes == BLANK)).sum()):
-        notes.append(f"Ignored {counted(absent, 'gold task')} that the log does not have.")
-    if others := int((truth[~in_gold] != BLANK).sum()):
-        notes.append(
-            f"The log has a truth for {counted(others, 'task')} outside the gold table, "
-            "used only for scoring unless the log marks them as gold."
-        )
-    return in_gold
+    return values
 
 
 def _repeats(

@@ -49,7 +49,8 @@ def read_compact(path: str | Path, expected: Iterable[str] = ()) -> pd.DataFrame
     header = find_header(list(islice(_lines(path), _HEAD_LINES)), expected)
     if header is None:
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
-    limits.check_size(len(header.names), limits.COLUMNS, "columns", path)
+    limits.check_shape(0, len(header.names), path)
+    _check_names(header, path)
     try:
         return _assemble(_even_blocks(path, header), header, path)
     except (_Uneven, pa.ArrowInvalid):
@@ -74,7 +75,7 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _even_blocks(path: Path, header: Header) -> Iterator[_Block]:
-    """Arrow is ten times faster than `csv`, but neither pads short rows nor counts lines."""
+    """Arrow is far faster than `csv`, but neither pads short rows nor counts lines."""
     names = [str(at) for at in range(len(header.names))]
     line = header.last_line + 1
     with pa.OSFile(str(path)) as file:
@@ -135,7 +136,7 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
     rows = 0
     for numbered, written in blocks:
         rows += len(numbered)
-        limits.check_size(rows, limits.ROWS, "rows", path)
+        limits.check_shape(rows, len(written), path)
         columns = [pc.utf8_trim_whitespace(column) for column in written]
         skipped = _rows_equal_to([""] * len(columns), columns)
         if any(name[:1].isalpha() for name in header.names) and len(columns) > 1:
@@ -149,7 +150,6 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
             earlier.append(pc.dictionary_encode(column) if repeats else column)
 
     table = {}
-    _check_names(header, path)
     for at, name in enumerate(header.names):
         column = pa.chunked_array(chunks[at] or [pa.array([], pa.string())])
         chunks[at] = []
@@ -159,8 +159,7 @@ def _assemble(blocks: Iterator[_Block], header: Header, path: Path) -> pd.DataFr
                 if pa.types.is_dictionary(column.type)
                 else pd.arrays.ArrowExtensionArray(column)
             )
-        if rows > 10**6:
-            release_memory()
+        release_memory(rows)
     return pd.DataFrame(table, index=pd.Index(np.concatenate(lines), name="line"), copy=False)
 
 

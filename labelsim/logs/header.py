@@ -53,7 +53,7 @@ def _filled_rows(lines: list[str], separator: str) -> list[Header]:
 
 
 def _matches(row: Header, wanted: set[str]) -> int:
-    return len(wanted.intersection(map(name_key, row.names)))
+    return len(wanted.intersection(map(name_key, set(row.names))))
 
 
 def _below_titles(rows: list[Header]) -> Header:

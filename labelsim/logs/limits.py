@@ -8,6 +8,7 @@ TABLE_BYTES = 4 * 10**9
 JSON_BYTES = 10**9
 ROWS = 50_000_000
 COLUMNS = 20_000
+CELLS = 300_000_000
 CLASSES = 10_000
 LINE_CHARACTERS = 8_000_000
 
@@ -17,6 +18,12 @@ def check_file(path: Path, most_bytes: int) -> None:
         fault = "is not an ordinary file" if path.exists() else "does not exist"
         raise InputError(f"{path} {fault}. Check the path.")
     check_size(path.stat().st_size, most_bytes, "bytes", path)
+
+
+def check_shape(rows: int, columns: int, source: object) -> None:
+    check_size(rows, ROWS, "rows", source)
+    check_size(columns, COLUMNS, "columns", source)
+    check_size(rows * columns, CELLS, "cells", source)
 
 
 def check_size(size: int, limit: int, unit: str, source: object) -> None:

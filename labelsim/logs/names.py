@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsim.logs.cells import BLANK, distinct, place, release_memory, spread
+from labelsim.logs.cells import BLANK, bad_cell, distinct, place, release_memory, spread
 from labelsim.logs.errors import InputError
 
 CATEGORICAL_FROM = 1_000_000
@@ -23,18 +23,19 @@ class Names:
     """A DataFrame's own column, where it needs no cleaning."""
 
     @classmethod
-    def read(cls, cells: pd.Series, keep_type: bool) -> "Names":
+    def read(cls, cells: pd.Series, source: str, keep_type: bool) -> "Names":
         if keep_type and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
             codes, numbers = pd.factorize(cells.to_numpy())
             return cls(str(cells.name), codes.astype(np.int32), pa.array(numbers), cells)
         codes, values = distinct(cells)
+        _check_not_rounded(cells, codes, values, source)
         clean = keep_type and _is_clean(cells)
         return cls(str(cells.name), codes, values, cells if clean else None)
 
     def check_filled(self, answered: np.ndarray, rows: pd.Index, role: str, source: str) -> None:
         nameless = answered & (self.codes == BLANK)
         if nameless.any():
-            where = place(rows.to_series(), int(np.argmax(nameless)))
+            where = place(rows, int(np.argmax(nameless)))
             raise InputError(
                 f"{source}, {where}: an answer has no {role} in column {self.column!r}. "
                 "Fill it in on every row, or remove the row."
@@ -52,7 +53,7 @@ class Names:
         codes = self.codes[kept]
         if len(codes) < CATEGORICAL_FROM:
             return self.values.take(pa.array(codes, mask=codes == BLANK)).to_pandas().array
-        release_memory()
+        release_memory(len(codes))
         # Sorted, so that ordering the column orders it by name, as with plain text.
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
@@ -62,6 +63,15 @@ class Names:
         rank[order] = np.arange(len(order))
         names = pd.Index(self.values.take(order).to_pandas())
         return pd.Categorical.from_codes(spread(rank, codes, BLANK), names, validate=False)
+
+
+def _check_not_rounded(cells: pd.Series, codes: np.ndarray, values: pa.Array, source: str) -> None:
+    """A spreadsheet saves a long numeric name as 1.23457E+18, which merges different names."""
+    rounded = pc.match_substring_regex(values, r"^\d([.,]\d+)?E\+\d\d$")
+    if rounded.true_count:
+        wrong = spread(rounded.to_numpy(zero_copy_only=False), codes, False)
+        fault = "looks like a name that a spreadsheet rounded. Save the column as text."
+        raise bad_cell(cells, wrong, source, fault)
 
 
 def _is_clean(cells: pd.Series) -> bool:

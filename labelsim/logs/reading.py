@@ -6,7 +6,7 @@ import pandas as pd
 
 from labelsim.logs.cells import known_column, listed, name_key, suggestion
 from labelsim.logs.classes import class_key
-from labelsim.logs.cleaning import clean
+from labelsim.logs.cleaning import COLUMNS, clean
 from labelsim.logs.errors import InputError
 from labelsim.logs.formats import FORMATS
 from labelsim.logs.formats.protocol import Format, Named
@@ -65,10 +65,22 @@ def read_log(
         gold=None if gold is None else read_gold(gold, task_column, gold_column),
         keep_types=is_frame,
     )
+    if not isinstance(source, pd.DataFrame):
+        return result
+    attrs = {**source.attrs, **result.attrs}
     if earlier and positive is None:
-        added = [note for note in result.attrs["notes"][1:] if not note.startswith("Read column")]
-        result.attrs = {**earlier, "notes": [*earlier["notes"], *added]}
+        added = [note for note in attrs["notes"] if not note.startswith(("Took", "Read"))]
+        attrs |= {"classes": earlier["classes"], "notes": [*earlier["notes"], *added]}
+    # `result` may share arrays with the source without pandas knowing.
+    result = source.reset_index(drop=True) if _same(source, result) else result.copy()
+    result.attrs = attrs
     return result
+
+
+def _same(frame: pd.DataFrame, result: pd.DataFrame) -> bool:
+    return set(result) == set(COLUMNS).intersection(frame) and all(
+        frame[name].reset_index(drop=True).equals(result[name]) for name in result
+    )
 
 
 def _format_called(name: str) -> Format:
@@ -83,5 +95,6 @@ def _format_called(name: str) -> Format:
 
 def _was_read(frame: pd.DataFrame) -> bool:
     """Whether the frame came from `read_log`, and its labels have not been recoded since."""
-    marked = isinstance(frame.attrs.get("classes"), dict) and "notes" in frame.attrs
+    classes = frame.attrs.get("classes")
+    marked = isinstance(classes, dict) and "positive" in classes and "notes" in frame.attrs
     return marked and "label" in frame and frame["label"].dtype.kind in "biu"

@@ -1,6 +1,7 @@
 """Opening a file or a DataFrame as a table of cells, whatever its layout."""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def open_table(source: Source, name: str, expected: Iterable[str]) -> pd.DataFra
         return _numbered(source, name)
     if not isinstance(source, str | Path):
         raise InputError(f"Expected a path or a DataFrame, not a {type(source).__name__}.")
-    path = Path(source).expanduser() if str(source).startswith("~/") else Path(source)
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (`Path` raises on `~$log.csv`)
     suffix = path.suffix.lower()
     if suffix in PARQUET_SUFFIXES:
         return _numbered(_read_parquet(path), name)
@@ -33,9 +34,9 @@ def open_table(source: Source, name: str, expected: Iterable[str]) -> pd.DataFra
 
 
 def _numbered(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    limits.check_size(len(frame), limits.ROWS, "rows", name)
-    limits.check_size(frame.shape[1], limits.COLUMNS, "columns", name)
+    limits.check_shape(*frame.shape, name)
     table = frame.copy(deep=False)
+    table.attrs = {}  # pandas would copy them deeply at every step
     table.columns = pd.Index([str(column).strip() for column in frame.columns], object)
     table.index = pd.RangeIndex(1, len(frame) + 1, name="row")
     if table.columns.has_duplicates:
@@ -56,8 +57,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     limits.check_file(path, limits.TABLE_BYTES)
     try:
         with parquet.ParquetFile(path) as file:
-            limits.check_size(file.metadata.num_rows, limits.ROWS, "rows", path)
-            limits.check_size(file.metadata.num_columns, limits.COLUMNS, "columns", path)
+            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns, path)
             cells = file.read(use_threads=False)
         cells.validate(full=True)
         # Arrow's own types keep long whole-number ids exact where a column has gaps.
@@ -94,5 +94,5 @@ def _read_json(path: Path) -> pd.DataFrame:
     records = [records] if isinstance(records, dict) else records
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path} is not a list of records. Export the tasks as JSON again.")
-    limits.check_size(len(set().union(*records)), limits.COLUMNS, "columns", path)
+    limits.check_shape(len(records), len(set().union(*records)), path)
     return pd.DataFrame(records, dtype=object)

@@ -15,12 +15,16 @@ _DATE = re.compile(r"\w[-/ ]\w+[-/ ,]+\d|\d\.\d+\.\d|\dT\d|\d\s?[AP]M", re.IGNOR
 _CLOCK = r"\d{1,4}:\d\d:\d\d(\.\d+)?"
 _ISO_REMEDY = "Write times as 2025-06-10 17:30:00, or remove the column."
 _UNIX_1973 = 1e8
+_SPREADSHEET_DAYS = (40_179, 51_136)  # 2010 to 2040, as a spreadsheet counts dates
 
 
 def elapsed(cells: pd.Series, source: str) -> np.ndarray:
     """Seconds since the start: small numbers as given, dates and Unix times from the earliest."""
     seconds = instants(cells, source)
     start = np.fmin.reduce(seconds)
+    first_day, last_day = _SPREADSHEET_DAYS
+    if cells.dtype.kind not in "iufm" and first_day < start <= np.fmax.reduce(seconds) < last_day:
+        return np.round((seconds - start) * 86_400, 3)
     if start > _UNIX_1973:
         seconds = seconds - start
         seconds.round(6, out=seconds)
@@ -33,7 +37,7 @@ def instants(cells: pd.Series, source: str) -> np.ndarray:
         return _unix_seconds(pd.to_datetime(cells, utc=True))
     if not _DATE.search(_first_filled(cells)):
         seconds = durations(cells, source)
-        while np.fmin.reduce(seconds) > 1000 * _UNIX_1973:  # milliseconds, or finer
+        while np.fmin.reduce(seconds, initial=np.nan) > 1000 * _UNIX_1973:  # milliseconds, or finer
             seconds = seconds / 1000
         return seconds
     for zone in (None, "UTC"):

@@ -88,7 +88,9 @@ def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:
     elif key := known_column(data, *plain.USUAL["truth"]):
         log.columns["truth"] = of_task(key)
     if references:
-        use = "as truth, not as answers" if choices and not named.truth else "for nothing"
+        use = "as truth, not as answers"
+        if named.truth or not choices:
+            use = "neither as answers nor as truth, which needs a choice or comes from --truth"
         log.notes.append(f"Used {counted(len(references), 'ground-truth annotation')} {use}.")
     return log
 

@@ -11,7 +11,7 @@ _ZONES = {"PDT": "-0700", "PST": "-0800", "UTC": "+0000", "GMT": "+0000"}
 
 
 def recognises(table: pd.DataFrame, named: Named) -> bool:
-    return all(known_column(table, name) for name in ("HITId", "WorkerId"))
+    return bool(known_column(table, "WorkerId") and starting_with(table, "Answer."))
 
 
 def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:

@@ -78,8 +78,8 @@ def pick_columns(
     for role in ("task", "worker"):
         if role not in names:
             raise InputError(
-                f"{source} has no {role} column. Name it with --{role}; "
-                f"the columns are {listed(table.columns)}."
+                f"{source} has no {role} column. Name it with --{role}; the columns are "
+                f"{listed(table.columns)}. If each worker has a column, give --format wide."
             )
     return {role: table[name] for role, name in names.items()}
 
