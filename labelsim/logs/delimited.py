@@ -68,7 +68,8 @@ def _lines(path: Path) -> Iterator[str]:
             while line := file.readline(limits.LINE_CHARACTERS + 1):
                 if "\0" in line:
                     raise not_text
-                limits.check_size(len(line), limits.LINE_CHARACTERS, "characters a line", path)
+                if len(line) > limits.LINE_CHARACTERS:
+                    raise limits.too_large(limits.LINE_CHARACTERS, "characters a line", path)
                 yield line
     except UnicodeDecodeError:
         raise not_text from None
@@ -101,10 +102,15 @@ def _even_blocks(path: Path, header: Header) -> Iterator[_Block]:
 
 
 def _uneven_blocks(path: Path, header: Header) -> Iterator[_Block]:
-    rows = _padded_rows(path, header)
-    while block := list(islice(rows, _BLOCK_CELLS // len(header.names))):
-        lines, cells = zip(*block, strict=True)
-        columns = [pa.array(column, pa.string()) for column in zip(*cells, strict=True)]
+    rows, width = _padded_rows(path, header), len(header.names)
+    while True:
+        lines, cells = [], []  # flat, since a list a row keeps the garbage collector busy
+        for line, row in islice(rows, _BLOCK_CELLS // width):
+            lines.append(line)
+            cells += row
+        if not lines:
+            return
+        columns = [pa.array(cells[at::width], pa.string()) for at in range(width)]
         yield np.array(lines, np.int32), columns
 
 

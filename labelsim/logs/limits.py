@@ -5,7 +5,7 @@ from pathlib import Path
 from labelsim.logs.errors import InputError
 
 TABLE_BYTES = 4 * 10**9
-JSON_BYTES = 10**9
+JSON_BYTES = 500 * 10**6
 ROWS = 50_000_000
 COLUMNS = 20_000
 CELLS = 300_000_000
@@ -26,9 +26,13 @@ def check_shape(rows: int, columns: int, source: object) -> None:
     check_size(rows * columns, CELLS, "cells", source)
 
 
+def too_large(limit: int, unit: str, source: object) -> InputError:
+    return InputError(
+        f"{source} is past the limit of {limit:,} {unit}. "
+        "Split it, or leave out what is not needed."
+    )
+
+
 def check_size(size: int, limit: int, unit: str, source: object) -> None:
     if size > limit:
-        raise InputError(
-            f"{source} is past the limit of {limit:,} {unit}. "
-            "Split it, or leave out what is not needed."
-        )
+        raise too_large(limit, unit, source)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -15,7 +16,7 @@ from labelsim.logs.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 
 def open_table(source: Source, name: str, expected: Iterable[str]) -> pd.DataFrame:
@@ -34,7 +35,7 @@ def open_table(source: Source, name: str, expected: Iterable[str]) -> pd.DataFra
 
 
 def _numbered(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    limits.check_shape(*frame.shape, name)
+    limits.check_shape(len(frame), len(frame.columns), name)
     table = frame.copy(deep=False)
     table.attrs = {}  # pandas would copy them deeply at every step
     table.columns = pd.Index([str(column).strip() for column in frame.columns], object)

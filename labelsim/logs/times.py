@@ -22,8 +22,7 @@ def elapsed(cells: pd.Series, source: str) -> np.ndarray:
     """Seconds since the start: small numbers as given, dates and Unix times from the earliest."""
     seconds = instants(cells, source)
     start = np.fmin.reduce(seconds)
-    first_day, last_day = _SPREADSHEET_DAYS
-    if cells.dtype.kind not in "iufm" and first_day < start <= np.fmax.reduce(seconds) < last_day:
+    if _are_spreadsheet_dates(cells, seconds):
         return np.round((seconds - start) * 86_400, 3)
     if start > _UNIX_1973:
         seconds = seconds - start
@@ -62,6 +61,15 @@ def durations(cells: pd.Series, source: str) -> np.ndarray:
         raise bad_cell(cells, spread(unclear, codes, False), source, fault)
     seconds = pd.to_timedelta(written, errors="coerce").dt.total_seconds()
     return spread(seconds.to_numpy(), codes, np.nan)
+
+
+def _are_spreadsheet_dates(cells: pd.Series, values: np.ndarray) -> bool:
+    """Days with long fractions; seconds since midnight can be as large, but are not so fine."""
+    first_day, last_day = _SPREADSHEET_DAYS
+    if cells.dtype.kind in "iufm" or ":" in _first_filled(cells):
+        return False
+    in_range = first_day < np.fmin.reduce(values) and np.fmax.reduce(values) < last_day
+    return bool(in_range and (np.abs(values - values.round(3)) > 1e-7).any())
 
 
 def _first_filled(cells: pd.Series) -> str:

@@ -135,6 +135,7 @@ def test_sliders(save, cells, scale):
         ("13.06.2025 11:30", "13.06.2025 13:30"),
         ("6/13/2025 11:30:00 AM", "6/13/2025 1:30:00 PM"),
         ("6/13/25 11:30", "6/13/25 13:30"),
+        ("6/13/25 11:30 AM", "6/13/25 1:30 PM"),
         ("01/02/2025 11:30", "01/02/2025 13:30"),
         ("13 Jun 2025 11:30", "13 Jun 2025 13:30"),
         ("1749814200", "1749821400"),
@@ -146,6 +147,11 @@ def test_sliders(save, cells, scale):
 def test_times_become_seconds_since_the_start(save, cells):
     log = read_log(save(one_task("label,time", *(f"1,{cell}" for cell in cells))))
     assert log["time"].tolist() == [0, 7200]
+
+
+@pytest.mark.parametrize("cell", ["12:30:00.5", "45000.5"])
+def test_a_time_of_day_is_not_taken_for_a_spreadsheet_date(save, cell):
+    assert read_log(save(one_task("label,time", f"1,{cell}")))["time"].tolist() == [45_000.5]
 
 
 def test_columns_can_be_named(save):

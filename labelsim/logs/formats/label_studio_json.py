@@ -59,7 +59,7 @@ def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:
 
     log = RawLog(
         {
-            "task": of_task(named.task)
+            "task": of_task(named.task or "id")
             if named.task or "id" not in table
             else table["id"].iloc[tasks],
             "worker": field("completed_by"),

@@ -1,6 +1,6 @@
 """What a log format is, and the helpers that formats share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -59,7 +59,7 @@ class Format(Protocol):
 def pick_columns(
     table: pd.DataFrame,
     named: Named,
-    usual: dict[str, Sequence[str]],
+    usual: Mapping[str, Sequence[str]],
     source: str,
     prefixes: Iterable[str] = (),
 ) -> dict[str, pd.Series]:
