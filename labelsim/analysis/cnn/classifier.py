@@ -1,0 +1,109 @@
+"""A trained network, which can be saved and can label new images."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from scipy.special import expit
+
+from labelsim.analysis.cnn.backbones import Backbone, outputs, read_tensors
+from labelsim.analysis.cnn.cache import Progress
+from labelsim.analysis.cnn.features import CHUNK
+from labelsim.analysis.cnn.network import Network
+from labelsim.analysis.cnn.pictures import Photo, stacked
+from labelsim.analysis.metrics import decide
+from labelsim.logs import limits
+from labelsim.logs.errors import InputError
+from labelsim.logs.files import replacing
+from labelsim.logs.images import read_images
+from labelsim.scenarios.errors import ScenarioError
+
+_NOTE = "labelsim"
+
+
+class Card(BaseModel, frozen=True):
+    """How a model was made. It is saved with the weights."""
+
+    format: Literal[1] = 1
+    backbone: str
+    image_size: int = Field(ge=32, le=1024)
+    training: str
+    epochs: int
+    learning_rate: float
+    l2: float
+    batch_size: int
+    threshold: float = Field(gt=0, lt=1)
+    """A probability above this is labelled positive."""
+    images: int
+    """How many it was trained on."""
+    held_out: dict[str, float | None]
+    """Cross-validated scores against the labels that it was trained on, which may be wrong."""
+
+
+@dataclass(frozen=True, repr=False)
+class Classifier:
+    network: Network
+    """A torch module from images x size x size x 3 bytes to log-odds."""
+    card: Card
+
+    def __repr__(self) -> str:
+        return f"<Classifier {self.card}>"
+
+    def predict(self, images: str | Path, progress: Progress | None = None) -> pd.DataFrame:
+        """`file`, `probability` and `label` for an image, a folder of them, or a CSV list."""
+        listed = read_images(images)
+        log_odds = np.empty(len(listed.files))
+        for first in range(0, len(log_odds), CHUNK):
+            photos = list(map(Photo, listed.files[first : first + CHUNK]))
+            pixels = stacked(photos, self.card.image_size)
+            log_odds[first : first + CHUNK] = outputs(self.network, pixels)
+            if progress:
+                progress(first + len(photos), len(log_odds))
+        probability = expit(log_odds)
+        label = decide(probability, self.card.threshold).astype(np.int8)
+        return pd.DataFrame({"file": listed.names, "probability": probability, "label": label})
+
+    def save(self, path: str | Path) -> None:
+        """Write one safetensors file that needs no download. Only an earlier model is replaced."""
+        check_destination(Path(path))
+        weights = self.network.state_dict()
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
+        with replacing(Path(path)) as scratch:
+            save_file(tensors, scratch, {_NOTE: self.card.model_dump_json()})
+
+
+def load_classifier(path: Path) -> Classifier:
+    limits.check_file(path, 10 * limits.TABLE_BYTES)
+    if not _is_model(path):
+        raise InputError(f"{path} is not a model. Give a file that `labelsim train` saved.")
+    tensors, notes = read_tensors(path)
+    try:
+        card = Card.model_validate_json(notes[_NOTE])
+        network = Network(Backbone(card.backbone, card.image_size), 0.0, 0.0)
+        network.load_state_dict(tensors)
+    except (ValidationError, ScenarioError, RuntimeError):
+        raise InputError(
+            f"{path} is damaged, or was saved by a later version. Upgrade labelsim and timm, or "
+            "train it again."
+        ) from None
+    return Classifier(network, card)
+
+
+def check_destination(path: Path) -> None:
+    if path.exists() and not _is_model(path):
+        raise InputError(
+            f"{path} exists and is not a model that labelsim saved. Choose another file name."
+        )
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with safe_open(path, "pt") as file:
+            return _NOTE in (file.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
