@@ -39,22 +39,18 @@ def enough_tasks(answers: Answers) -> np.ndarray:
 
 
 def deal_folds(answers: Answers, folds: int) -> np.ndarray:
-    """Per task, a fold for gold and -1 for the rest.
+    """A fold for each task; gold and production are dealt apart.
 
-    Tasks are dealt in the order of their mean answer. That balances the classes without reading
-    any truth, and depends on names only where tasks tie.
+    Tasks are dealt in the order of their mean answer, which balances the classes without reading
+    any truth. Ties go by who said what, with workers known by their answers and not their names.
     """
-    gold = np.flatnonzero(answers.gold_truth != UNKNOWN)
-    task, worker = answers.task[answers.on_gold], answers.worker[answers.on_gold]
-    value = answers.value[answers.on_gold]
-    leaning = np.bincount(worker, value + np.pi, answers.workers)
-    votes, total, company = (
-        np.bincount(task, weights, answers.tasks)[gold]
-        for weights in (None, value, leaning[worker])
-    )
-    order = np.lexsort((company.round(4), (total / np.maximum(votes, 1)).round(7)))
-    fold = np.full(answers.tasks, -1, np.int8)
-    fold[gold[order]] = np.arange(len(gold)) % folds
+    habit = np.sin(np.bincount(answers.worker, answers.value + np.pi))
+    mark = answers.value + 1e-3 * habit[answers.worker] * (1 + answers.value)
+    votes = np.maximum(np.diff(answers.starts), 1)
+    rank = np.bincount(answers.task, mark, answers.tasks) / votes
+    order = np.argsort(rank.round(11) + 2 * (answers.gold_truth == UNKNOWN), kind="stable")
+    fold = np.empty(answers.tasks, np.int8)
+    fold[order] = np.arange(answers.tasks) % folds
     return fold
 
 
@@ -77,7 +73,8 @@ def cross_fit(method: Method, answers: Answers) -> Estimate:
         answers.stopped_early,
     )
     fields = dict(vars(sample))
-    fold, tasks = deal_folds(sample, FOLDS), np.flatnonzero(kept)
+    fold = np.where(sample.gold_truth == UNKNOWN, -1, deal_folds(sample, FOLDS))
+    tasks = np.flatnonzero(kept)
     for number in range(fold.max() + 1):
         withheld = fold == number
         fields["gold_truth"] = np.where(withheld, UNKNOWN, sample.gold_truth)

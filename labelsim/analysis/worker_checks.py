@@ -132,45 +132,70 @@ class WorkerChecks:
         rows, x = rows[self.checked[rows]], x[self.checked[rows]]
         if len(rows) < LEAST_ANSWERS or not self._met[1::2].sum(axis=1).min() >= 10:
             return None
-        worker, yes, belief = self.answers.worker[rows], self.yes[rows], self.belief[rows]
+        first, last = np.quantile(x, [0.1, 0.9])
         edges = np.unique(np.quantile(x, np.arange(1, STRETCHES) / STRETCHES))
         stretch = np.unique(edges.searchsorted(x), return_inverse=True)[1]
-        surplus, slope, noise = np.zeros((3, len(rows)))
-        shifts, variance = [], 0.0
-        for share in (belief, 1 - belief):
-            met = np.bincount(worker, share)
-            rate = (np.bincount(worker, share * yes) / np.maximum(met, 1e-9))[worker]
-            smoothed = (rate * met[worker] + 0.5) / (met[worker] + 1)
-            parts = (
-                share * (yes - rate),
-                share * _density(smoothed),
-                share * smoothed * (1 - smoothed),
-            )
-            extra, steepness, spread = (np.bincount(stretch, part) for part in parts)
-            shifts.append(extra / (steepness + 0.4))
-            variance += (spread + 0.25) / (steepness + 0.4) ** 2
-            surplus, slope, noise = surplus + parts[0], slope + parts[1], noise + parts[2]
-        half = Z * np.sqrt(variance)
+        worker, yes, belief = self.answers.worker[rows], self.yes[rows], self.belief[rows]
+        hit, false_alarm = (_movement(worker, yes, s, x, stretch) for s in (belief, 1 - belief))
+        information = hit.information + false_alarm.information
+        if last - first < 1e-6 or information.sum() < 1e-6:
+            return None
+
+        half = Z * np.sqrt(hit.variance + false_alarm.variance)
+        sensitivity = self.crowd.sensitivity + hit.shift - false_alarm.shift
+        criterion = self.crowd.criterion - (hit.shift + false_alarm.shift) / 2
         curve = pd.DataFrame(
             {
                 "x": np.bincount(stretch, x) / np.bincount(stretch),
-                **_with_interval(
-                    "sensitivity", self.crowd.sensitivity + shifts[0] - shifts[1], half
-                ),
-                **_with_interval("criterion", self.crowd.criterion - sum(shifts) / 2, half / 2),
+                **_with_interval("sensitivity", sensitivity, half),
+                **_with_interval("criterion", criterion, half / 2),
             }
         )
-        centred = x - (np.bincount(worker, x) / np.maximum(np.bincount(worker), 1))[worker]
-        first, last = np.quantile(x, [0.1, 0.9])
-        if last - first < 1e-6 or not centred.std() > 1e-6:
-            return None
-        scale = (last - first) / (centred**2 @ slope)
-        scores = np.bincount(worker, centred * surplus)
-        expected = np.bincount(worker, centred**2 * slope) * scores.sum() / (centred**2 @ slope)
+        scores = hit.scores + false_alarm.scores
+        slope = scores.sum() / information.sum()
         # People differ in how they move; with few of them, chance alone may be the larger doubt.
-        doubt = Z * scale * np.sqrt(max(((scores - expected) ** 2).sum(), centred**2 @ noise))
-        change = -scale * scores.sum()
+        variance = max(((scores - slope * information) ** 2).sum(), hit.noise + false_alarm.noise)
+        change = -slope * (last - first)
+        doubt = Z * np.sqrt(variance) / information.sum() * (last - first)
         return Trend(curve, (first, last), change, change - doubt, change + doubt)
+
+
+class _Movement(NamedTuple):
+    """One scoring step of a probit regression on one class, with a level for each worker."""
+
+    shift: np.ndarray
+    """Of the normal score of saying yes, by stretch; `variance` goes with it."""
+    variance: np.ndarray
+    scores: np.ndarray
+    """For a slope in x, by worker; `information` goes with it, and `noise` with their sum."""
+    information: np.ndarray
+    noise: float
+
+
+def _movement(
+    worker: np.ndarray, yes: np.ndarray, share: np.ndarray, x: np.ndarray, stretch: np.ndarray
+) -> _Movement:
+    met = np.bincount(worker, share) + 1e-9
+    yeses = np.bincount(worker, share * yes)
+    surplus = share * (yes - (yeses / met)[worker])
+    centred = x - (np.bincount(worker, share * x) / met)[worker]
+    rate = (yeses + 0.5) / (met + 1)
+    steepness, noise = share * _density(rate)[worker], share * (rate * (1 - rate))[worker]
+
+    stretches = stretch.max() + 1
+    cells = np.bincount(worker * stretches + stretch, steepness, len(met) * stretches)
+    cells = cells.reshape(-1, stretches)
+    # Half an answer at no shift keeps an empty stretch finite.
+    totals = cells.sum(axis=0) + 0.2
+    within = np.diag(totals) - cells.T @ (cells / (cells.sum(axis=1, keepdims=True) + 1e-9))
+    shift = np.linalg.solve(within, np.bincount(stretch, surplus))
+    return _Movement(
+        shift=shift - np.average(shift, weights=totals),
+        variance=(np.bincount(stretch, noise) + 0.125) / totals**2,
+        scores=np.bincount(worker, centred * surplus),
+        information=np.bincount(worker, centred**2 * steepness),
+        noise=centred**2 @ noise,
+    )
 
 
 def _density(rate: np.ndarray) -> np.ndarray:

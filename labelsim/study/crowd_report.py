@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from labelsim.analysis.figures import real_crowd as figures
-from labelsim.analysis.figures.lines import calibration_lines, colours_for
 from labelsim.analysis.report import Part, Report
 from labelsim.analysis.worker_checks import CARELESS, CARELESS_AT_MOST, RECENT
 from labelsim.study import crowd_findings as findings
@@ -43,16 +42,16 @@ def _calibration(result: Aggregation) -> Part:
     title = "Measured errors and calibration"
     if result.scores.empty:
         return Part(title, ["No task has a truth, so nothing can be measured. Add gold tasks."])
-    text = ["Rates have 95% intervals. Calibrated probabilities follow the dotted line."]
+    text = ["Calibrated probabilities follow the dotted line; larger dots hold more tasks."]
     if GOLD in result.calibration:
         text.append("Each gold task was labelled by a fit that did not know its truth.")
         if result.production.any():
             text.append(
                 "For ECE, Brier and the curve, gold is weighted to the estimated prevalence."
             )
-    points = pd.concat(bins.assign(panel=name) for name, bins in result.calibration.items())
-    figure = calibration_lines(points.assign(line=result.method), colours_for([result.method]))
-    return Part(title, text, {"calibration": figure}, findings.score_table(result))
+    text.append("Rates have 95% intervals.")
+    shown = {"calibration": figures.calibration(result.calibration)}
+    return Part(title, [" ".join(text)], shown, findings.score_table(result))
 
 
 def _crowd(result: Aggregation) -> Iterator[Part]:

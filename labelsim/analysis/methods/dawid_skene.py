@@ -19,7 +19,7 @@ _MARGIN = 1e-12
 def dawid_skene(answers: Answers) -> Estimate:
     """Fit by expectation-maximisation from the vote shares, with gold held at its truth."""
     cells = 2 * answers.worker.astype(np.uint32) + (answers.value > 0.5)
-    probability = _fit(cells, answers.starts, answers.gold_truth, answers.workers)
+    probability = _fit(cells, answers.starts, answers.gold_truth, answers.workers, TOLERANCE)
     notes = ("Dawid-Skene read each slider answer as yes above 0.5, otherwise no.",)
     return Estimate(probability, notes if answers.slider else ())
 
@@ -28,7 +28,9 @@ DAWID_SKENE = each_crowd(dawid_skene)
 
 
 @njit(cache=True, error_model="numpy")
-def _fit(cells: np.ndarray, starts: np.ndarray, gold_truth: np.ndarray, workers: int) -> np.ndarray:
+def _fit(
+    cells: np.ndarray, starts: np.ndarray, gold_truth: np.ndarray, workers: int, tolerance: float
+) -> np.ndarray:
     probability = np.empty(len(gold_truth))
     # By worker and answer: how often it was given, and how often to a positive task.
     given, on_positive = np.zeros(2 * workers), np.zeros(2 * workers)
@@ -94,7 +96,7 @@ def _fit(cells: np.ndarray, starts: np.ndarray, gold_truth: np.ndarray, workers:
             for row in range(first, end):
                 on_positive[cells[row]] += belief
         likelihood += math.log(gain)
-        if likelihood - previous < TOLERANCE * len(cells):
+        if likelihood - previous < tolerance * len(cells):
             break
         previous = likelihood
     return probability

@@ -18,6 +18,8 @@ SHIFT_SCALE, SHIFT_SCALE_IF_BLIND = 0.3, 1.8
 """The shift's prior scale, when the answers tell the classes well apart and when not at all."""
 TAILS = 2
 """The prior's degrees of freedom: so few that clear gold overrules it."""
+ALLOWANCE = 1.25
+"""Widens the prevalence's interval for what the model leaves out, such as a drifting criterion."""
 
 _STEPS = np.linspace(-2.7, 2.7, 21)
 _CANDIDATES = np.reshape(np.meshgrid(_STEPS / 2, 0.6 * np.sinh(_STEPS)), (2, -1))
@@ -130,5 +132,6 @@ def _prevalence(probability: np.ndarray, doubt: float) -> Prevalence:
     unsure = probability @ (1 - probability)
     information = tasks * probability.var() + 0.25
     variance = doubt + unsure * (1 + unsure / information) / (tasks * rate * (1 - rate)) ** 2
-    low, high = tasks * expit(logit(rate) + 1.96 * np.sqrt(variance) * np.array([-1, 1]))
+    half = 1.96 * ALLOWANCE * np.sqrt(variance)
+    low, high = tasks * expit(logit(rate) + np.array([-half, half]))
     return Prevalence(float(rate), float(np.floor(low) / tasks), float(np.ceil(high) / tasks))

@@ -19,7 +19,7 @@ def bin_answers(answers: Answers) -> tuple[np.ndarray, int]:
     """Each answer's bin, from surest no to surest yes, and the number of bins."""
     yes = answers.value > 0.5
     if not answers.slider:
-        return yes, 2
+        return yes.view(np.uint8), 2
     odds = log_odds(answers.value.astype(np.float32))
     sureness = np.sqrt(np.abs(odds) / 7) * _LEVELS
     level = np.where(yes, _LEVELS + sureness, _LEVELS - 0.01 - sureness).astype(np.int32)

@@ -1,5 +1,6 @@
 """One pass over the answers: what each task probably is, and what each worker probably faced."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,28 +44,34 @@ class Sweep:
 
 def sweep(sheet: Sheet, table: np.ndarray, prevalence: float) -> Sweep:
     """`table` holds cells x states log-likelihoods."""
-    tasks, states = len(sheet.truth), table.shape[1]
-    found = Sweep(np.empty(tasks), np.zeros_like(table), np.zeros((2, states)))
-    for first in range(0, tasks, _BLOCK):
-        block = slice(first, first + _BLOCK)
-        starts, truth = sheet.starts[first : first + _BLOCK + 1], sheet.truth[block]
-        likelihood = np.zeros((len(truth), states), np.float32)
+    counts, states = np.zeros_like(table), np.zeros((2, table.shape[1]))
+    ratio = np.empty(len(sheet.truth))
+    for block, starts, likelihood, classes in _blocks(sheet, table):
+        ratio[block] = classes[:, 1] / classes[:, 0]
+        likelihood *= _STATE_WEIGHTS
+        truth = sheet.truth[block]
+        _share_out(sheet.cells, starts, truth, likelihood, classes, prevalence, counts, states)
+    return Sweep(ratio, counts, states)
+
+
+def log_ratios(sheet: Sheet, table: np.ndarray) -> np.ndarray:
+    """The logarithm of a sweep's ratios, without the rest of its work."""
+    ratio = np.empty(len(sheet.truth))
+    for block, _, _, classes in _blocks(sheet, table):
+        ratio[block] = classes[:, 1] / classes[:, 0]
+    return np.log(ratio)
+
+
+def _blocks(
+    sheet: Sheet, table: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+    """A few tasks at a time, with their starts and their likelihoods by state and by class."""
+    for first in range(0, len(sheet.truth), _BLOCK):
+        starts = sheet.starts[first : first + _BLOCK + 1]
+        likelihood = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
         _add_up(sheet.cells, starts, table, likelihood)
         np.exp(likelihood, out=likelihood)
-        classes = likelihood @ _BY_CLASS
-        found.ratio[block] = classes[:, 1] / classes[:, 0]
-        _share_out(
-            sheet.cells,
-            starts,
-            truth,
-            likelihood,
-            classes,
-            _STATE_WEIGHTS,
-            prevalence,
-            found.counts,
-            found.states,
-        )
-    return found
+        yield slice(first, first + _BLOCK), starts, likelihood, likelihood @ _BY_CLASS
 
 
 @njit(cache=True, fastmath=True)
@@ -90,7 +97,6 @@ def _share_out(
     truth: np.ndarray,
     likelihood: np.ndarray,
     classes: np.ndarray,
-    weights: np.ndarray,
     prevalence: float,
     counts: np.ndarray,
     totals: np.ndarray,
@@ -102,7 +108,7 @@ def _share_out(
         total = (1 - prior) * classes[task, 0] + prior * classes[task, 1]
         no, yes = np.float32((1 - prior) / total), np.float32(prior / total)
         for state in range(states):
-            likelihood[task, state] *= weights[state] * (no if 2 * state < states else yes)
+            likelihood[task, state] *= no if 2 * state < states else yes
             totals[int(gold), state] += likelihood[task, state]
         for row in range(np.uint64(starts[task]), np.uint64(starts[task + 1])):
             cell = cells[row]

@@ -1,0 +1,82 @@
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from labelsim import aggregate
+from labelsim.cli import app
+from labelsim.study.aggregating import analyse
+
+
+def run(*words):
+    return CliRunner().invoke(app, ["aggregate", *map(str, words)])
+
+
+@pytest.fixture
+def log(make_log, tmp_path):
+    make_log().to_csv(tmp_path / "log.csv", index=False)
+    return tmp_path / "log.csv"
+
+
+def test_writes_what_python_returns_and_may_write_again(log, tmp_path):
+    out = tmp_path / "labels.csv"
+    assert run(log, "--out", out, "--method", "mean").exit_code == 0
+    done = run(log, "--out", out, "--miss-cost", 3)
+    for said in ("as positive", "Estimated prevalence", "threshold 0.25", "miss rate", "ECE"):
+        assert said in done.output
+    written = pd.read_csv(out, dtype={"task": str})
+    pd.testing.assert_frame_equal(written, aggregate(log, miss_cost=3), check_dtype=False)
+
+
+@pytest.mark.parametrize("option", ["--out", "--report"])
+@pytest.mark.parametrize("target", ["log.csv", "link.csv", "notes.txt", "."])
+def test_no_other_file_is_replaced(log, tmp_path, option, target):
+    (tmp_path / "notes.txt").write_text("task,probability,label,votes,my comment\n")
+    (tmp_path / "link.csv").symlink_to(log)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = run(log, "--out", tmp_path / "labels.csv", option, tmp_path / target)
+    assert done.exit_code == 2 and "Name a new file" in done.output
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("rows", "votes", "mean"),
+    [
+        ("time\nt1,w1,1,10.00\nt1,w1,1,10.03\nt1,w2,0,11\nt1,w3,0,12", 3, 1 / 3),
+        ("note\nt1,NA,1,\nt1,007,1,\nt1,7,0,\nt1,null,1,", 4, 0.75),
+    ],
+)
+def test_repeats_and_odd_names(tmp_path, rows, votes, mean):
+    (tmp_path / "log.csv").write_text(f"task,worker,label,{rows}\n")
+    done = run(tmp_path / "log.csv", "--out", tmp_path / "labels.csv", "--method", "mean")
+    task = pd.read_csv(tmp_path / "labels.csv").iloc[0]
+    assert (task["votes"], task["probability"]) == (votes, pytest.approx(mean))
+    assert ("1 repeated answer" in done.output) == (votes == 3)
+
+
+def test_the_report_is_whole_and_keeps_names_as_text(make_log, tmp_path):
+    log = make_log(guessers=3, tasks=1000).sample(frac=1, random_state=0)
+    log = log.assign(time=range(len(log)), worker="<b>" + log["worker"].astype(str))
+    log.assign(task="=" + log["task"].astype(str)).to_csv(tmp_path / "log.csv", index=False)
+    page = tmp_path / "crowd.html"
+    page.write_text('<!doctype html>\n<meta name="generator" content="labelsim">')
+    done = run(tmp_path / "log.csv", "--out", tmp_path / "labels.csv", "--report", page)
+    assert done.exit_code == 0
+    text = page.read_text()
+    assert text.count("data:image/png") == 5
+    assert "&lt;b&gt;0" in text and "<b>" not in text and "Tasks to judge again" in text
+    assert pd.read_csv(tmp_path / "labels.csv")["task"].str.startswith("'=").all()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("truth", [None, 1])
+def test_a_log_of_one_answer_still_has_a_report(truth):
+    log = pd.DataFrame({"task": ["t"], "worker": "w", "label": 1, "truth": truth, "trial": 1})
+    report = analyse(log).report
+    assert "1 task" in report.findings[0] and "nan" not in " ".join(report.findings)
+
+
+def test_a_rating_on_its_own_scale(shared, tmp_path):
+    told = shared / "data" / "prevalence" / "told.csv"
+    done = run(told, "--out", tmp_path / "o.csv", "--probability", "rating", "--scale", "0-201")
+    assert done.exit_code == 0
+    assert pd.read_csv(tmp_path / "o.csv")["probability"].mean() == pytest.approx(0.161, abs=0.02)
