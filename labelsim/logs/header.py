@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from labelsim.logs.cells import name_key
+from labelsim.logs.limits import COLUMNS
 
 SEPARATORS = ",\t;|"
 
@@ -46,7 +47,7 @@ def _filled_rows(lines: list[str], separator: str) -> list[Header]:
     rows = []
     with suppress(csv.Error):  # reported with its line when the body is read
         for cells in reader:
-            names = [cell.strip() for cell in cells]
+            names = [cell.strip() for cell in cells[: COLUMNS + 1]]  # enough to be refused
             if any(name.strip(SEPARATORS) for name in names):
                 rows.append(Header(separator, names, reader.line_num))
     return rows

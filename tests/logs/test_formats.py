@@ -106,6 +106,13 @@ def test_every_table_survives_a_spreadsheet_and_pandas(tmp_path, name):
     assert_frame_equal(read_log(path, positive="cracked"), log)
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_refuses_an_export_with_no_answers(tmp_path, name):
+    empty = label_studio([]) if "json" in name else SAMPLES[name].split("\n")[0]
+    with pytest.raises(InputError, match=r"no answers|no annotation"):
+        read_log(save(tmp_path, empty), format=name)
+
+
 def test_mturk_times_cross_the_change_of_clocks_and_offline_rejections_are_noted(tmp_path):
     log = read_log(save(tmp_path, SAMPLES["mturk"]), positive="cracked", label="part")
     assert log["time"][:2].tolist() == [0, 1200]

@@ -12,7 +12,7 @@ from labelsim.logs.formats.protocol import Named, RawLog, only_answer
 
 HEADER = ()
 
-_SLIDERS = ("number", "rating")
+_KINDS = frozenset({"choices", "number", "rating"})
 
 
 @dataclass(slots=True)
@@ -105,9 +105,8 @@ def _annotations(table: pd.DataFrame, source: str) -> tuple[list[_Annotation], d
             for fields in () if cell is None or isinstance(cell, float) else cell:
                 answers: dict[str, list[Any]] = {}
                 for result in fields.get("result") or ():
-                    kind = result.get("type")
-                    if kind == "choices" or kind in _SLIDERS:
-                        question, value = str(result.get("from_name")), result["value"].get(kind)
+                    for kind in _KINDS.intersection(result.get("value") or ()):
+                        question, value = str(result.get("from_name")), result["value"][kind]
                         kinds[question] = kind
                         values = value if isinstance(value, list) else [value]
                         answers.setdefault(question, []).extend(values)

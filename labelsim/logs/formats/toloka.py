@@ -39,7 +39,8 @@ def extract(table: pd.DataFrame, named: Named, source: str) -> RawLog:
     if page and started and submitted:
         pages = text(table[page])
         seconds = instants(table[submitted], source) - instants(table[started], source)
-        log.columns["duration"] = seconds.round(6) / pages.map(pages.value_counts())
+        tasks_on_page = pages.groupby(pages).transform("size").astype(float)
+        log.columns["duration"] = seconds.round(6) / tasks_on_page
     if (hint := known_column(table, "HINT:text")) and "truth" in log.columns:
         training = (text(table[hint]) != "") & (text(log.columns["truth"]) != "")
         if training.any():
