@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 
 def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
-    """The least processor time of several runs, which other programs disturb less than wall time."""
+    """The least processor time of several runs; other programs disturb it less than wall time."""
     times = []
     for _ in range(repeats):
         start = time.process_time()

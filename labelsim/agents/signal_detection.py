@@ -27,8 +27,8 @@ class SignalDetectionSettings(Section):
     """Its standard deviation between people; a draw below zero becomes zero."""
     difficulty: Size = FIELD["difficulty"]
     """How much tasks differ, for everyone alike, as a share of the gap between the classes."""
-    difficulty_skew: float = Field(0.0, ge=-1, le=1)
-    """Positives differ `1 + skew` times as much as that, and negatives `1 - skew` times."""
+    difficulty_contrast: float = Field(0.0, ge=-1, le=1)
+    """Positives differ `1 + contrast` times as much as that, and negatives `1 - contrast` times."""
     bias: float = Field(FIELD["bias"], ge=-20, le=20)
     """Mean criterion at a believed prevalence of one half; above zero leans to "no"."""
     bias_spread: Size = FIELD["bias_spread"]
@@ -36,7 +36,8 @@ class SignalDetectionSettings(Section):
     prevalence_weight: Size = FIELD["prevalence_weight"]
     """How far the criterion falls per unit of log-odds of believed prevalence."""
     learning_rate: Share = FIELD["learning_rate"]
-    """How far each feedback moves the believed prevalence toward the class shown."""
+    """How far each feedback moves the believed prevalence toward the class shown, and the mean of
+    recent evidence back toward zero."""
     told_weight: Size = 1.0
     """The share of an announced prevalence's log-odds that a person takes to heart."""
     evidence_pull: float = Field(FIELD["evidence_pull"], ge=0, le=1)
@@ -47,8 +48,8 @@ class SignalDetectionSettings(Section):
     """The slider's log-odds per unit of evidence beyond the criterion."""
     slider_gain_spread: float = Field(FIELD["slider_gain_spread"], ge=0, le=3)
     """How much that differs between people (standard deviation of its logarithm)."""
-    yes_leap: Size = FIELD["yes_leap"]
-    """Log-odds added to the slider once the answer is yes."""
+    yes_boost: Size = FIELD["yes_boost"]
+    """The gain is `1 + yes_boost` times as large when the answer is yes."""
 
 
 PERSON = np.dtype(
@@ -56,7 +57,7 @@ PERSON = np.dtype(
         (name, np.float64)
         for name in (
             *("sensitivity", "bias", "gain", "belief", "recent"),
-            *("prevalence_weight", "learning_rate", "evidence_pull", "evidence_rate", "yes_leap"),
+            *("prevalence_weight", "learning_rate", "evidence_pull", "evidence_rate", "yes_boost"),
         )
     ]
 )
@@ -82,7 +83,7 @@ class SignalDetection:
         people["belief"] = 0.5
 
         side = 2.0 * cohort.tasks.truth - 1
-        spread = settings.difficulty * (1 + side * settings.difficulty_skew)
+        spread = settings.difficulty * (1 + side * settings.difficulty_contrast)
         self.signal = side * (0.5 - spread * cohort.tasks.difficulty)
         """What each task looks like, per unit of sensitivity."""
 
@@ -109,10 +110,11 @@ def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray
         trial = page[i]
         evidence = person["sensitivity"] * signal[trial["task"]] + trial["noise"]
         margin = evidence - settled - person["evidence_pull"] * recent
-        trial["answer"] = person["gain"] * margin + person["yes_leap"] * (margin > 0)
+        trial["answer"] = person["gain"] * (margin + person["yes_boost"] * max(margin, 0.0))
         recent += person["evidence_rate"] * (evidence - recent)
         if trial["feedback"] != NO_FEEDBACK:
             belief += person["learning_rate"] * (trial["feedback"] - belief)
+            recent -= person["learning_rate"] * recent
             settled = person["bias"] - person["prevalence_weight"] * _expectation(belief)
     person["belief"], person["recent"] = belief, recent
     # Apart from the loop above, whose unpredictable branch would stall these calls.

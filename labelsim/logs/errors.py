@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """A fault in a user's log, table, images or output path; the message names it and the remedy."""
+    """A fault in a log, table, image or output path; the message names it and the remedy."""

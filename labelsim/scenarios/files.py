@@ -28,7 +28,7 @@ def built_in() -> dict[str, str]:
 
 
 def read_scenario(source: str | Path, overrides: Mapping[str, Any]) -> Scenario:
-    """Paths in the file are taken from its folder, and those in `overrides` from the current one."""
+    """Paths in the file start from its folder, and those in `overrides` from the current one."""
     path = Path(source)
     try:
         settings = tomllib.loads(_text(path))

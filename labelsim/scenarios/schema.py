@@ -112,7 +112,7 @@ class Contest(Section):
     hours: Hours = 24.0
     """The window over which people first arrive."""
     deadline: Hours | None = None
-    """The hour after which no sitting starts. Unset: the contest ends when its people or work do."""
+    """The hour after which nothing more is dealt. Unset: none."""
     batch: Trials | None = None
     """Trials dealt at once. Unset: a whole sitting under open routing, otherwise 30."""
     told: Share | None = None

@@ -48,7 +48,7 @@ class Outcome:
 def play_contest(
     scenario: Scenario, tasks: TaskSet, draws: Draws, router: RouterFactory | None = None
 ) -> Outcome:
-    """Play one contest of a resolved scenario. `router` takes the place of the one that it names."""
+    """Play one contest of a resolved scenario. `router` replaces the one that it names."""
     if router is None and scenario.contest.routing == "open":
         return OpenContest(scenario, tasks, draws).play()
     return RoutedContest(scenario, tasks, draws, router or ROUTERS[scenario.contest.routing]).play()

@@ -136,7 +136,7 @@ def _choose_decks(
     length: int,
     start: int,
 ) -> None:
-    """Write each trial's deck in the last row of `scratch` but one, and their counts in the last."""
+    """Write each trial's deck in row DECKS of `scratch`, and their counts in the next row."""
     hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
     key, done = _hash(hand["key"], np.uint64(DECKS)), hand["trials"]
     if length:

@@ -73,7 +73,7 @@ class Results:
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """Paired differences, `arm` minus `baseline`: every pair, or each with the first if many."""
+        """Paired, `arm` minus `baseline`: every pair, or each arm with the first if many."""
         arms = len(self.arms)
         pairs = combinations(range(arms), 2)
         tables = [summarise({}).assign(arm="", baseline="")]

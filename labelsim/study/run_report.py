@@ -173,7 +173,7 @@ class _LabelParts:
         figure = metric_lines(
             points.assign(x=points["x"].clip(1)), ERRORS, "Gold answers", self.colours, log_x=True
         )
-        text = "The methods refitted on the gold answered so far. Where a line levels off, more gold adds little."
+        text = "Refitted on the gold answered so far. Where a line is flat, more gold adds little."
         return Part("As gold accumulates", [text], {"refits": figure})
 
     def _drift(self) -> Part:

@@ -1,0 +1,125 @@
+"""Fitting the default crowd, and Study 1's students, to the claims that may be fitted.
+
+Those claims give few numbers, so most parameters are held, and the rest are tied loosely to their
+starting values. The fit uses a seed that the scorecard does not.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from labelsim.scenarios.schema import Scenario
+from labelsim.scenarios.validation import changed
+from labelsim.study.reproduce.prevalence_claims import LAB_MISS, PUBLISHED, SLIDER_GAP
+from labelsim.study.reproduce.studies import (
+    BC,
+    EB,
+    FALSE_ALARM,
+    MISS,
+    Condition,
+    Studies,
+    conditions,
+)
+
+Parameters = dict[str, float]
+
+FIT_SEED = 20_001
+START = {
+    "sensitivity": 1.6,
+    "bias_spread": 0.4,
+    "prevalence_weight": 0.41,
+    "yes_boost": 1.5,
+}
+# The fittable claims say almost nothing about these; docs/annotator-model.md gives their sources.
+HELD = {
+    "sensitivity_spread": 1.1,
+    "difficulty": 0.2,
+    "bias": 0.0,
+    "learning_rate": 0.05,
+    "evidence_pull": 0.2,
+    "evidence_rate": 0.02,
+    "slider_gain": 3.0,
+    "slider_gain_spread": 0.3,
+}
+STUDENTS_START = {"sensitivity": 1.3, "told_weight": 1.0}
+
+# A miss of this size costs as much as moving one parameter by _LOOSENESS of its starting value.
+_PRECISION, _LOOSENESS = 0.01, 0.25
+# "Above 0.5" is cleared by three standard errors of the scorecard's mean.
+_LAB_MARGIN = 0.035
+
+
+def fit_field_crowd(replicates: int = 100) -> Parameters:
+    """To P6, P7, P9 and P10."""
+    fitted_rates = [
+        key for key in PUBLISHED if key[1] == "individual" or key == (BC, "crowd", MISS)
+    ]
+
+    def errors(studies: Studies) -> list[float]:
+        def mean(variant: str, stage: str, metric: str) -> float:
+            return float(studies.field(variant, 0.2, stage, metric).mean())
+
+        gap = mean(BC, "crowd", MISS) - mean(EB, "crowd", MISS)
+        # P10 is a bound: clear it by enough that other seeds do too.
+        shortfall = min(gap - SLIDER_GAP - 2 * _PRECISION, 0)
+        gaps = (_outside(mean(*key), *PUBLISHED[key]) for key in fitted_rates)
+        return [*gaps, shortfall]
+
+    arms = _quick([("binary", 0.2), ("probability", 0.2)], replicates)
+    return _fit(arms, START, HELD, errors) | HELD
+
+
+def fit_students(field: Parameters, replicates: int = 300) -> Parameters:
+    """To P3. In all but these two parameters the students are the field crowd."""
+
+    def errors(studies: Studies) -> list[float]:
+        misses = studies.lab("study1b", "10%", "individual", MISS).mean()
+        false_alarms = studies.lab("study1b", "90%", "individual", FALSE_ALARM).mean()
+        # The published miss rate comes from 29 people, so it is held less tightly than the bound.
+        return [(misses - LAB_MISS) / 4, min(false_alarms - 0.5 - _LAB_MARGIN, 0)]
+
+    return _fit(_quick(["study1b"], replicates), STUDENTS_START, field, errors)
+
+
+def _outside(rate: float, low: float, high: float) -> float:
+    """How far a rate is from a published range, in proportion to a rate's sampling error there."""
+    nearest = min(max(rate, low), high)
+    return (rate - nearest) / (2 * math.sqrt(nearest * (1 - nearest)))
+
+
+def _quick(names: Sequence[Condition], replicates: int) -> dict[Condition, Scenario]:
+    light = {"labels.resamples": 2, "labels.sizes": [], "seed": FIT_SEED, "replicates": replicates}
+    every = conditions(light)
+    return {name: every[name] for name in names}
+
+
+def with_crowd(scenario: Scenario, parameters: Mapping[str, float]) -> Scenario:
+    keys = {
+        f"crowd.{group}.{key}": value
+        for group in scenario.crowd
+        for key, value in parameters.items()
+    }
+    return changed(scenario, keys)
+
+
+def _fit(
+    arms: Mapping[Condition, Scenario],
+    start: Parameters,
+    held: Parameters,
+    errors: Callable[[Studies], list[float]],
+) -> Parameters:
+    def parameters(ratios: np.ndarray) -> Parameters:
+        return {key: float(start[key] * ratio) for key, ratio in zip(start, ratios, strict=True)}
+
+    def residuals(ratios: np.ndarray) -> np.ndarray:
+        tried = held | parameters(ratios)
+        studies = Studies({name: with_crowd(arm, tried) for name, arm in arms.items()}, jobs=1)
+        return np.concatenate([np.divide(errors(studies), _PRECISION), np.log(ratios) / _LOOSENESS])
+
+    # Every evaluation meets the same people and noise, so wide finite differences are smooth.
+    best = least_squares(
+        residuals, np.ones(len(start)), bounds=(0.2, 5), diff_step=0.05, max_nfev=4
+    )
+    return {key: round(value, 3) for key, value in parameters(best.x).items()}
