@@ -1,0 +1,71 @@
+"""Tasks that wait for another answer, oldest first, each from someone who has not given one."""
+
+import numpy as np
+from numba import njit
+
+from labelsim.sim.adaptive.beliefs import NONE, Beliefs
+
+_TASK, _NEXT = 0, 1
+
+
+class Backlog:
+    """A list that only grows. Each worker keeps their place in it, and taken entries point onward,
+    so that nobody reads an entry twice."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self.beliefs = beliefs
+        self.entries = np.empty((len(beliefs.tasks), 2), np.int32)
+        self.places = np.zeros(len(beliefs.workers), np.int32)
+        self.end = self.waiting = 0
+
+    def add(self, tasks: np.ndarray) -> None:
+        start, self.end = self.end, self.end + len(tasks)
+        if self.end > len(self.entries):
+            self.entries = np.concatenate([self.entries, np.empty((self.end, 2), np.int32)])
+        self.entries[start : self.end, _TASK] = tasks
+        self.entries[start : self.end, _NEXT] = NONE
+        self.waiting += len(tasks)
+
+    def take(self, worker: int, count: int) -> np.ndarray:
+        tasks, beliefs = np.empty(count, np.int32), self.beliefs
+        found = _take(
+            tasks, worker, self.entries, self.end, self.places, beliefs.tasks, beliefs.rows
+        )
+        self.waiting -= found
+        return tasks[:found]
+
+    def holds_work_for(self, worker: int) -> bool:
+        self.take(worker, 0)
+        return bool(self.places[worker] < self.end)
+
+
+@njit(cache=True)
+def _take(
+    taken: np.ndarray,
+    worker: int,
+    entries: np.ndarray,
+    end: int,
+    places: np.ndarray,
+    tasks: np.ndarray,
+    rows: np.ndarray,
+) -> int:
+    """Fill `taken`, and leave the worker's place at the next entry that they could take."""
+    found, place = 0, places[worker]
+    while place < end:
+        onward = entries[place, _NEXT]
+        if onward != NONE:
+            if onward < end and entries[onward, _NEXT] != NONE:
+                entries[place, _NEXT] = entries[onward, _NEXT]
+            place = onward
+            continue
+        row = tasks[entries[place, _TASK]]["latest"]
+        while row != NONE and rows[row]["worker"] != worker:
+            row = rows[row]["earlier"]
+        if row == NONE:
+            if found == len(taken):
+                break
+            taken[found], entries[place, _NEXT] = entries[place, _TASK], place + 1
+            found += 1
+        place += 1
+    places[worker] = place
+    return found

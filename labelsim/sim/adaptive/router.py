@@ -1,0 +1,102 @@
+"""Who is asked about which task. A task is with one person at a time."""
+
+import math
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+import simpy
+
+from labelsim.sim.adaptive.backlog import Backlog
+from labelsim.sim.adaptive.stopping import Stopping
+from labelsim.sim.people import HOUR
+from labelsim.sim.routing import Platform
+
+PROVEN = 0.5
+"""The chance of being among the best from which a person gets the doubtful tasks first."""
+WRITTEN_OFF = 0.5
+"""A person is passed over once that chance falls to this share of a newcomer's."""
+_NOTHING = np.empty(0, np.int32)
+
+
+class AdaptiveVotes:
+    def __init__(self, platform: Platform, queue_all: bool = True) -> None:
+        scenario, self.clock = platform.scenario, platform.clock
+        self.stopping = Stopping(scenario, platform.tasks, platform.workers)
+        self.beliefs = self.stopping.beliefs
+        self.fresh, self.doubtful = Backlog(self.beliefs), Backlog(self.beliefs)
+        self.settled = np.zeros(platform.tasks, bool)
+        """Tasks that a review may open again."""
+        self.under_way = 0
+        self.least_standing = WRITTEN_OFF * scenario.adaptive.best_share
+        self.patience = scenario.adaptive.patience * HOUR
+        deadline = scenario.contest.deadline
+        self.hurry = math.inf if deadline is None else deadline * HOUR / 2
+        self.passed_over: set[int] = set()
+        self.recalled: set[int] = set()
+        self.choosy = self.watching = False
+        self.last_page = 0.0
+        if queue_all:
+            self.queue(platform.draws.stream("queue").permutation(platform.tasks))
+
+    def queue(self, tasks: np.ndarray) -> None:
+        """Open tasks that have not been queued before."""
+        if not self.wanting and not self.under_way:
+            self.settled[:] = False
+        self.fresh.add(tasks)
+
+    @property
+    def wanting(self) -> bool:
+        return self.fresh.waiting + self.doubtful.waiting > 0
+
+    def deal(self, worker: int, count: int) -> np.ndarray:
+        standing = self.beliefs.standing[worker]
+        if standing < self.least_standing and self.choosy and worker not in self.recalled:
+            self.passed_over.add(worker)
+            return _NOTHING
+        self.passed_over.discard(worker)
+        first, second = self.fresh, self.doubtful
+        if standing > PROVEN:
+            first, second = second, first
+        tasks = first.take(worker, count) if first.waiting else _NOTHING
+        if len(tasks) < count and second.waiting:
+            tasks = np.concatenate([tasks, second.take(worker, count - len(tasks))])
+        self.under_way += len(tasks)
+        return tasks
+
+    def observe(
+        self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
+    ) -> Generator[simpy.Event, Any, None] | None:
+        self.beliefs.hear(worker, tasks, answers, truth)
+        production = tasks[truth < 0]
+        self.under_way -= len(production)
+        self.settled[production] = True
+        self._reopen(production)
+        if self.stopping.review(finishing=not self.wanting and not self.under_way):
+            self._reopen(np.flatnonzero(self.settled))
+        self.last_page = self.clock.now
+        self.choosy = self.clock.now < self.hurry
+        if self.watching or not self.choosy:
+            return None
+        self.watching = True
+        return self._watch_for_stall()
+
+    def _reopen(self, tasks: np.ndarray) -> None:
+        doubtful = self.stopping.in_doubt(tasks)
+        self.settled[doubtful] = False
+        self.doubtful.add(doubtful)
+
+    def _watch_for_stall(self) -> Generator[simpy.Event, Any, None]:
+        """Pass over weak workers until the work stalls, and then recall the best of them."""
+        while (left := min(self.last_page + self.patience, self.hurry) - self.clock.now) > 1e-3:
+            yield self.clock.timeout(left)
+        able = [
+            worker
+            for worker in sorted(
+                self.passed_over, key=lambda worker: -self.beliefs.standing[worker]
+            )
+            if self.fresh.waiting or self.doubtful.holds_work_for(worker)
+        ]
+        self.recalled.update(able[: len(self.recalled) + 1])
+        # Someone must now be dealt a page, or nothing would start the next watch.
+        self.choosy, self.watching = bool(able) and self.clock.now < self.hurry, False
