@@ -13,6 +13,7 @@ _HOMES = {
     "aggregate": "study.aggregating",
     "fit": "study.twin",
     "plan": "study.planner",
+    "reproduce": "study.reproduce.papers",
     "register_annotator": "study.plugins",
     "register_method": "study.plugins",
     "register_router": "study.plugins",

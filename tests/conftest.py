@@ -14,3 +14,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the public data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scenario(tmp_path_factory):
+    """Build a scenario from dotted keys on top of the defaults, with the quick methods only."""
+    import labelsim
+
+    empty = tmp_path_factory.mktemp("scenario") / "empty.toml"
+    empty.touch()
+    quick = {"replicates": 3, "labels.methods": ["mean", "worker-crowd-llo"]}
+    return lambda overrides=None: labelsim.load_scenario(empty, quick | (overrides or {}))

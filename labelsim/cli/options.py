@@ -22,3 +22,7 @@ Jobs = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Processes. Default: as many as help."),
 ]
+DataFolder = Annotated[
+    Path | None,
+    typer.Option("--data", metavar="DIR", help="A folder of public data; see docs/reproduce.md."),
+]

@@ -31,10 +31,12 @@ def read_scenario(source: str | Path, overrides: Mapping[str, Any]) -> Scenario:
     """Paths in the file start from its folder, and those in `overrides` from the current one."""
     path = Path(source)
     try:
-        settings = tomllib.loads(_text(path))
+        text = _text(path)
     except UnicodeDecodeError:
         raise ScenarioError("this is not UTF-8 text; save the scenario as UTF-8") from None
-    except tomllib.TOMLDecodeError as fault:
+    try:
+        settings = tomllib.loads(text)
+    except ValueError as fault:
         raise ScenarioError(
             f"this is not valid TOML: {fault}. Text needs straight quotes, decimals a point, "
             "and a Windows path single quotes or forward slashes"

@@ -36,7 +36,7 @@ def linked_keys(axis: str) -> list[str]:
 
 
 def overridden(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
-    """A copy with the keys set. A key that is set is no longer swept."""
+    """A copy with the keys set. A key that is set is no longer swept, and no longer uncertain."""
     changed = deepcopy(settings)
     groups = list(changed["crowd"]) if isinstance(changed.get("crowd"), dict) else ["people"]
     for key, value in overrides.items():
@@ -44,6 +44,10 @@ def overridden(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
         _assign(changed, key, to_jsonable_python(value, fallback=lambda array: array.tolist()))
         if isinstance(changed.get("sweep"), dict):
             changed["sweep"] = _without(changed["sweep"], key)
+        draws = changed.get("uncertainty")
+        for draw in draws if isinstance(draws, list) else ():
+            if isinstance(draw, dict):
+                draw.pop(key, None)
     return changed
 
 

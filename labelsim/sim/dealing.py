@@ -108,7 +108,7 @@ def _hash(key: np.uint64, counter: np.uint64) -> np.uint64:
 @njit(cache=True)
 def _width(size: int) -> np.uint64:
     """Bits enough to number `size` cards, and enough for `_shuffled` to mix well."""
-    bits = 6
+    bits = 8
     while 1 << bits < size:
         bits += 1
     return np.uint64(bits)
@@ -117,13 +117,15 @@ def _width(size: int) -> np.uint64:
 @njit(cache=True)
 def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
     """A keyed permutation of the numbers below 2**bits: each step can be undone."""
-    mask, half = (np.uint64(1) << bits) - np.uint64(1), bits >> np.uint64(1)
-    place = ((place + key) * np.uint64(0x9E3779B1)) & mask
-    place ^= place >> half
-    place = ((place + (key >> np.uint64(20))) * np.uint64(0x85EBCA6B)) & mask
-    place ^= place >> half
-    place = ((place + (key >> np.uint64(40))) * np.uint64(0xC2B2AE35)) & mask
-    return place ^ (place >> half)
+    one = np.uint64(1)
+    mask, half = (one << bits) - one, bits >> one
+    for turn in range(3):
+        part = key >> np.uint64(21 * turn)
+        place = (
+            (place + part) * (part * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) | one)
+        ) & mask
+        place ^= place >> half
+    return place
 
 
 @njit(cache=True, error_model="numpy")

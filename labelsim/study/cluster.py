@@ -51,7 +51,7 @@ def measure_on_cluster(
     inputs = Inputs({file for arm in arms for file in input_files(arm)})
     with _connect(address) as client:
         client.register_plugin(inputs)
-        running = distributed.as_completed()
+        running = distributed.as_completed(loop=client.loop)
 
         def top_up() -> None:
             while running.count() < 4 * max(1, sum(client.nthreads().values())):

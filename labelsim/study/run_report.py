@@ -20,6 +20,7 @@ MOST_PANELS = 4
 MOST_LINES = 8
 MOST_CATEGORIES = 12
 MOST_ROWS = 200
+_NO_DRIFT = ("contest.response", "labels.", "costs.", "model.")
 
 
 def run_report(results: Results) -> Report:
@@ -151,8 +152,8 @@ class _LabelParts:
                     wide.reset_index(), self.colours
                 )
         text = (
-            "First the crowd's labels, then single answers. On the dotted line a probability can be "
-            "taken at its word; above it positives are more common than the labels say."
+            "First the crowd's labels, then single answers. On the dotted line a probability can "
+            "be taken at its word; above it positives are more common than the labels say."
         )
         return Part("Calibration", [text], figures)
 
@@ -180,11 +181,16 @@ class _LabelParts:
         drift = self.curves["drift"]
         # Few contests reach the last stretches, and those only through their keenest people.
         drift = drift[drift["n"] >= drift.groupby("arm")["n"].transform("max") / 2]
-        names = {arm: self.results.arms[arm].name for arm in drift["arm"].unique()}
-        # Arms that differ only in what is done with the answers drift alike.
-        distinct = (
-            drift.groupby("arm")["mean"].mean().round(9).drop_duplicates().sort_values().index
-        )
+        # How answers are given and used has no bearing on the criterion.
+        names = {
+            number: describe(
+                {key: value for key, value in arm.settings.items() if not key.startswith(_NO_DRIFT)}
+            )
+            for number, arm in enumerate(self.results.arms)
+        }
+        first = drift["arm"].drop_duplicates()
+        drift = drift[drift["arm"].isin(first[~first.map(names).duplicated()])]
+        distinct = drift.groupby("arm")["mean"].mean().sort_values().index
         spaced = (
             np.linspace(0, len(distinct) - 1, min(len(distinct), MOST_LINES)).round().astype(int)
         )
@@ -194,10 +200,7 @@ class _LabelParts:
         colours = colours_for([names[arm] for arm in arms])
         figure = metric_lines(points, ["criterion"], "A person's trial", colours, log_x=True)
         figure.set_size_inches(9.5, 4.2)
-        text = (
-            "How reluctant people are to say yes, measured from their answers as they play. "
-            "Arms in which people behave alike are drawn once."
-        )
+        text = "How reluctant people are to say yes, measured from their answers as they play."
         return Part("Criterion drift", [text], {"drift": figure})
 
     def _leaderboard(self) -> Part:

@@ -59,7 +59,7 @@ def metric_lines(
         metric = metrics[column]
         plot.set_ylabel(METRIC_TITLES.get(metric, metric.replace("_", " ").capitalize()))
         if column == len(metrics) // 2:
-            plot.set_title(_wrapped(rows[row], 60))
+            plot.set_title(_wrapped(rows[row], 100), wrap=False)
         if metric.endswith("_rate"):
             plot.yaxis.set_major_formatter(PercentFormatter(1))
         if metric.endswith(("_rate", "ece")):

@@ -6,8 +6,10 @@ starting values. The fit uses a seed that the scorecard does not.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
+import tomli_w
 from scipy.optimize import least_squares
 
 from labelsim.scenarios.schema import Scenario
@@ -34,21 +36,31 @@ START = {
 }
 # The fittable claims say almost nothing about these; docs/annotator-model.md gives their sources.
 HELD = {
-    "sensitivity_spread": 1.1,
-    "difficulty": 0.2,
+    "sensitivity_spread": 1.2,
+    "difficulty": 0.21,
     "bias": 0.0,
     "learning_rate": 0.05,
     "evidence_pull": 0.2,
     "evidence_rate": 0.02,
     "slider_gain": 3.0,
-    "slider_gain_spread": 0.3,
+    "slider_gain_spread": 0.2,
 }
-STUDENTS_START = {"sensitivity": 1.3, "told_weight": 1.0}
+STUDENTS_START = {"sensitivity": 1.2, "told_weight": 1.0}
 
 # A miss of this size costs as much as moving one parameter by _LOOSENESS of its starting value.
 _PRECISION, _LOOSENESS = 0.01, 0.25
 # "Above 0.5" is cleared by three standard errors of the scorecard's mean.
 _LAB_MARGIN = 0.035
+
+
+def presets_text(data: Path | None) -> str:
+    """The text of `scenarios/presets.toml`; without `data`, its first two tables."""
+    from labelsim.study.reproduce.blast import blast_presets
+
+    from_people = blast_presets(data) if data else {}
+    field = fit_field_crowd()
+    presets = {"field": field, "students": fit_students(field), **from_people}
+    return "# Written by `labelsim fit-presets`.\n\n" + tomli_w.dumps(presets)
 
 
 def fit_field_crowd(replicates: int = 100) -> Parameters:
@@ -68,11 +80,15 @@ def fit_field_crowd(replicates: int = 100) -> Parameters:
         return [*gaps, shortfall]
 
     arms = _quick([("binary", 0.2), ("probability", 0.2)], replicates)
-    return _fit(arms, START, HELD, errors) | HELD
+    return _fit(arms, START, lambda tried: tried | HELD, errors) | HELD
 
 
 def fit_students(field: Parameters, replicates: int = 300) -> Parameters:
-    """To P3. In all but these two parameters the students are the field crowd."""
+    """To P3. The students are the field crowd, with every sensitivity scaled by one factor."""
+
+    def students(fitted: Parameters) -> Parameters:
+        scale = fitted["sensitivity"] / field["sensitivity"]
+        return fitted | {"sensitivity_spread": round(scale * field["sensitivity_spread"], 3)}
 
     def errors(studies: Studies) -> list[float]:
         misses = studies.lab("study1b", "10%", "individual", MISS).mean()
@@ -80,7 +96,8 @@ def fit_students(field: Parameters, replicates: int = 300) -> Parameters:
         # The published miss rate comes from 29 people, so it is held less tightly than the bound.
         return [(misses - LAB_MISS) / 4, min(false_alarms - 0.5 - _LAB_MARGIN, 0)]
 
-    return _fit(_quick(["study1b"], replicates), STUDENTS_START, field, errors)
+    arms = _quick(["study1b"], replicates)
+    return students(_fit(arms, STUDENTS_START, lambda tried: field | students(tried), errors))
 
 
 def _outside(rate: float, low: float, high: float) -> float:
@@ -107,14 +124,14 @@ def with_crowd(scenario: Scenario, parameters: Mapping[str, float]) -> Scenario:
 def _fit(
     arms: Mapping[Condition, Scenario],
     start: Parameters,
-    held: Parameters,
+    complete: Callable[[Parameters], Parameters],
     errors: Callable[[Studies], list[float]],
 ) -> Parameters:
     def parameters(ratios: np.ndarray) -> Parameters:
         return {key: float(start[key] * ratio) for key, ratio in zip(start, ratios, strict=True)}
 
     def residuals(ratios: np.ndarray) -> np.ndarray:
-        tried = held | parameters(ratios)
+        tried = complete(parameters(ratios))
         studies = Studies({name: with_crowd(arm, tried) for name, arm in arms.items()}, jobs=1)
         return np.concatenate([np.divide(errors(studies), _PRECISION), np.log(ratios) / _LOOSENESS])
 

@@ -20,6 +20,25 @@ from labelsim.study.reproduce.studies import (
     Studies,
 )
 
+CLAIMS = {
+    "P1": "Study 1: as prevalence rises, a person misses less and raises more false alarms",
+    "P2": "Study 1: so does a crowd",
+    "P3": "Study 1b: a person misses half at 10%, and is wrong on most negatives at 90%",
+    "P4": "Study 1: a crowd beats a person, except on those two errors",
+    "P5": "Study 1: those two grow with every step in crowd size, and the others shrink",
+    "P6": "20% gold: individual error rates, BC and EB",
+    "P7": "20% gold: individual error rates after worker recalibration",
+    "P8": "50% gold trades a person's misses for false alarms, and BC, EB and rEB become alike",
+    "P9": "20% gold: the miss rate of nine yes/no votes",
+    "P10": "20% gold: nine sliders miss much less than nine votes",
+    "P11": "20% gold: rEB misses over half, whatever the crowd size",
+    "P12": "20% gold: crowd recalibration misses least, at the most false alarms",
+    "P13": "20% gold, crowd recalibration: misses fall with size, and false alarms peak at three",
+    "P14": "Crowd recalibration is best calibrated, and rEB without it worst",
+    "P15": "20% gold: rEB underestimates the chance of a positive",
+    "P16": "50% gold trades a crowd's misses for false alarms in every variant",
+}
+
 # The figures that the paper's text gives, all at 20% gold but the first.
 LAB_MISS = 0.511
 PUBLISHED = {

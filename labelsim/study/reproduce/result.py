@@ -20,3 +20,14 @@ class Reproduction:
         for name, table in {"scorecard": self.scorecard, **self.tables}.items():
             write_csv(table, folder / f"{name}.csv")
         self.report.write(folder / "report.html", folder / "figures")
+
+    def followed_by(self, other: "Reproduction") -> "Reproduction":
+        ours, theirs = self.report, other.report
+        report = Report(
+            ours.title,
+            [*ours.findings, *theirs.findings],
+            [*ours.parts, *theirs.parts],
+            [*ours.cautions, *theirs.cautions],
+        )
+        card = pd.concat([self.scorecard, other.scorecard], ignore_index=True)
+        return Reproduction(card, report, self.tables | other.tables)

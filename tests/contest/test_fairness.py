@@ -1,0 +1,93 @@
+"""The three rules that make comparisons trustworthy."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelsim
+from labelsim.analysis.methods import METHODS
+from labelsim.scenarios.draws import Draws
+from labelsim.sim.contest import play_contest
+from labelsim.sim.tasks import synthetic_tasks
+from labelsim.study.scoring import Labelling
+
+
+@pytest.mark.parametrize("method", METHODS.names())
+def test_no_method_peeks_at_production_truth(scenario, method):
+    study, draws = scenario({"crowd.people.count": 20}), Draws(1)
+    tasks = synthetic_tasks(study, draws)
+    table = play_contest(study, tasks, draws).table
+    blank = table.assign(truth=table["truth"].where(table["gold"]))
+    seeing, blind = (Labelling(study, log, tasks, draws) for log in (table, blank))
+    np.testing.assert_array_equal(
+        seeing.probabilities(method, seeing.crowds), blind.probabilities(method, blind.crowds)
+    )
+
+
+@pytest.mark.parametrize("routing", ["open", "fixed", "adaptive"])
+def test_no_routing_peeks_at_production_truth(scenario, routing):
+    """Guessers answer alike whatever the truth, so any change would be the platform's."""
+    study = scenario(
+        {"contest.routing": routing, "crowd.people.model": "guesser", "tasks.count": 200}
+    )
+    tasks = synthetic_tasks(study, Draws(1))
+    flipped = replace(tasks, truth=np.concatenate([1 - tasks.truth[:200], tasks.truth[200:]]))
+    tables = (
+        play_contest(study, one, Draws(1)).table.drop(columns="truth") for one in (tasks, flipped)
+    )
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_a_setting_with_no_effect_disturbs_no_draw(scenario):
+    tables = (
+        labelsim.simulate(scenario({"gold.feedback": False, "crowd.people.learning_rate": rate}))
+        for rate in (0.01, 0.5)
+    )
+    pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gold.prevalence": 0.6},
+        {"gold.count": 100},
+        {"gold.share": 0.1},
+        {"contest.routing": "fixed"},
+        {"crowd.people.count": 90},
+    ],
+)
+def test_arms_share_people_tasks_and_noise(scenario, change):
+    steady = {"crowd.people.prevalence_weight": 0, "crowd.people.evidence_pull": 0}
+    one, other = (
+        labelsim.simulate(scenario(steady | more)).query("not gold") for more in ({}, change)
+    )
+    both = one.merge(other, on=["task", "worker"])
+    assert len(both) > 2000
+    assert (both["probability_x"] == both["probability_y"]).all()
+
+
+def test_adding_an_arm_or_a_process_changes_no_number(scenario):
+    small = {"crowd.people.count": 15}
+    two = labelsim.run(scenario(small | {"sweep.gold.prevalence": [0.2, 0.5]}), jobs=1).replicates
+    three = labelsim.run(
+        scenario(small | {"sweep.gold.prevalence": [0.1, 0.2, 0.5]}), jobs=2
+    ).replicates
+    kept = three[three["gold.prevalence"] > 0.1].reset_index(drop=True)
+    pd.testing.assert_frame_equal(two, kept, check_exact=True)
+
+
+def test_replicates_differ_and_repeat(scenario):
+    study = scenario({"seed": 7, "crowd.people.count": 2, "contest.min_trials": 0})
+    first, again = (
+        [labelsim.simulate(study, r)["probability"].sum() for r in range(200)] for _ in range(2)
+    )
+    assert first == again
+    assert len(set(first)) == 200
+
+
+def test_a_scenario_name_changes_nothing(scenario):
+    pd.testing.assert_frame_equal(
+        *(labelsim.simulate(scenario({"name": n})) for n in ("study2", "x"))
+    )

@@ -1,0 +1,57 @@
+"""A real scheduler and two worker processes on loopback."""
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import labelsim
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=str(tmp_path_factory.mktemp("workers")),
+        silence_logs=50,
+    ) as started:
+        yield started
+
+
+def test_workers_are_sent_the_input_files(scenario, cluster, tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("x,y\n" + "".join(f"{n},{int(n % 7 > 4)}\n" for n in range(60)))
+    data = {
+        "tasks.table": table,
+        "tasks.target": "y",
+        "tasks.positive": [1],
+        "contest.min_trials": 0,
+    }
+    study = scenario(data | {"replicates": 60, "crowd.people.count": 10})
+    local = labelsim.run(study).replicates
+    # Most contests start after the first has finished, and by then only the copies exist.
+    remote = labelsim.run(
+        study,
+        scheduler=cluster.scheduler_address,
+        progress=lambda *_: table.unlink(missing_ok=True),
+    )
+    pd.testing.assert_frame_equal(remote.replicates, local, check_exact=True)
+
+
+def test_a_study_survives_the_loss_of_a_worker(scenario, cluster):
+    study = scenario(
+        {"crowd.people.count": 10, "replicates": 40, "sweep.gold.prevalence": [0.2, 0.5]}
+    )
+    victim = next(iter(cluster.workers.values())).process.process
+
+    def kill_one(done, total):
+        if done == 5:
+            victim.kill()
+
+    remote = labelsim.run(study, scheduler=cluster.scheduler_address, progress=kill_one)
+    assert not victim.is_alive()
+    pd.testing.assert_frame_equal(
+        remote.replicates, labelsim.run(study).replicates, check_exact=True
+    )
