@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from urllib.parse import unquote
 
 import numpy as np
@@ -37,13 +37,9 @@ def read_image_labels(labels: Source, images: ImageList) -> tuple[np.ndarray, np
 
 
 def _image_rows(tasks: pd.Series, images: ImageList, source: str) -> np.ndarray:
-    named: dict[str, set[int]] = defaultdict(set)
-    column = known_column(images.cells, "task")
-    for row, name in enumerate(images.cells[column] if column else images.names):
-        for spelling in [name] if column else _spellings(name):
-            named[spelling].add(row)
+    named = _rows_by_name(images)
     matches = [
-        next((named[spelling] for spelling in _endings(task) if spelling in named), set())
+        next((named[spelling] for spelling in _spellings(task) if spelling in named), set())
         for task in tasks
     ]
     counts = np.array([len(rows) for rows in matches])
@@ -69,16 +65,27 @@ def _image_rows(tasks: pd.Series, images: ImageList, source: str) -> np.ndarray:
     return rows.to_numpy()
 
 
-def _spellings(file: str) -> Iterator[str]:
-    """A task may leave out an image's folders and its suffix."""
-    for ending in _tails(file):
-        yield from (ending, ending.removesuffix(PurePosixPath(ending).suffix))
+def _rows_by_name(images: ImageList) -> dict[str, set[int]]:
+    """Without a `task` column, a task may leave out its image's outer folders and its suffix."""
+    named: dict[str, set[int]] = defaultdict(set)
+    if column := known_column(images.cells, "task"):
+        for row, task in enumerate(images.cells[column]):
+            named[task].add(row)
+        return named
+    for row, file in enumerate(images.files):
+        for tail in _tails(str(file.absolute())):
+            named[tail].add(row)
+            named[tail.removesuffix(file.suffix)].add(row)
+    return named | {name: {row} for row, name in enumerate(images.names)}
 
 
-def _endings(task: str) -> Iterator[str]:
-    """A task may also be an image's address, or carry the apostrophe that guards a spreadsheet."""
-    yield from (task, task.removeprefix("'"))
-    yield from _tails(unquote(task.partition("?")[0]) if "://" in task else task)
+def _spellings(task: str) -> Iterator[str]:
+    """A task may carry the apostrophe that guards a spreadsheet, or be an address elsewhere."""
+    yield from (task, task.removeprefix("'"), task.replace("\\", "/").removeprefix("./"))
+    if "://" in task:
+        yield from _tails(unquote(task.partition("?")[0]))
+    elif PureWindowsPath(task).root:
+        yield from _tails(task)
 
 
 def _tails(path: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ MOST_IMAGES = 1_000_000
 
 # What operating systems and annotation tools leave beside images.
 _NOT_IMAGES = (".csv", ".tsv", ".txt", ".md", ".json", ".xml", ".toml", ".db", ".ini", "")
-_NOT_IMAGES += (".safetensors", ".parquet", ".xlsx", ".zip")
+_NOT_IMAGES += (".safetensors", ".parquet", ".xlsx", ".zip", ".html", ".py", ".ipynb", ".yaml")
 _FILE = ("file", "filename", "path", "filepath", "image")
 _TRUTH = ("truth", "label", "class")
 

@@ -16,7 +16,7 @@ from labelsim.scenarios.schema import Scenario
 from labelsim.study.images import image_features, task_groups, task_pictures
 from labelsim.study.records import Record
 from labelsim.study.scoring import calibration_records
-from labelsim.study.waiting import progress_lines
+from labelsim.study.waiting import EPOCHS, progress_lines
 
 
 def train_models(
@@ -55,7 +55,7 @@ def task_trainer(scenario: Scenario, tasks: TaskSet, rows: np.ndarray) -> Traine
         return Frozen(image_features(scenario, tasks, rows), model)
     from labelsim.analysis.cnn.finetuning import Finetuned
 
-    return Finetuned(task_pictures(scenario, tasks, rows), model)
+    return Finetuned(task_pictures(scenario, tasks, rows), model, progress_lines(EPOCHS))
 
 
 def _error_cost(predicted: np.ndarray, truth: np.ndarray, scenario: Scenario) -> np.ndarray:

@@ -11,6 +11,7 @@ from labelsim.study.findings import Choice, percent
 from labelsim.study.results import Results
 from labelsim.study.run_report import ERRORS, MOST_ROWS, against_sweep
 
+STAGES = {"crowd": "Labels", "cnn": "Network"}
 _SHOWN_ARMS = 3
 
 
@@ -58,6 +59,10 @@ def cnn_parts(results: Results) -> list[Part]:
     methods = results.by_arm.loc[results.by_arm["stage"] == "crowd", "method"].unique().tolist()
     colours = colours_for(list(dict.fromkeys([*methods, "mean", "worker-llo"])))
     points, x_title = against_sweep(results, "cnn")
+    if not results.scenario.sweep:
+        points = pd.concat(
+            against_sweep(results, stage)[0].assign(x=title) for stage, title in STAGES.items()
+        )
     setups = dict.fromkeys(setup(arm.scenario) for arm in results.arms if arm.scenario.model)
     errors = Part(
         "Errors of the trained networks",
@@ -86,9 +91,7 @@ def cnn_parts(results: Results) -> list[Part]:
     )
     tuning = Part(
         "What tuning chose",
-        [
-            "The value chosen most often. If it is at an end of the grid, try a wider grid."
-        ],
+        ["The value chosen most often. If it is at an end of the grid, try a wider grid."],
         table=_usual_choices(results).head(MOST_ROWS),
         folded=True,
     )

@@ -1,6 +1,6 @@
 """Training one model to keep: on a user's images and labels, or on a simulated contest's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +19,14 @@ from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import changed
 from labelsim.study.images import check_model, image_groups, task_groups
 from labelsim.study.parallel import Progress
+from labelsim.study.waiting import EPOCHS, progress_lines
 
 if TYPE_CHECKING:
     from labelsim.analysis.cnn.classifier import Classifier
     from labelsim.analysis.cnn.fits import Trainer
     from labelsim.study.loading import ScenarioSource
 
-_OTHER_KEYS = ("seed", "labels.threshold", "costs.miss", "costs.false_alarm", "tasks.positive")
+_OTHER_KEYS = ("seed", "labels.threshold", "costs.miss", "costs.false_alarm")
 
 
 def train(
@@ -33,13 +34,14 @@ def train(
     labels: Source | None = None,
     overrides: Mapping[str, Any] | None = None,
     *,
+    positive: str | Sequence[str] = (),
     progress: Progress | None = None,
 ) -> "Classifier":
     """Tune by cross-validation, then train on every labelled image.
 
     `images` is a folder or a CSV list. `labels` is what `aggregate` returns or wrote; without it
-    the images' own classes are the labels. `overrides` sets a scenario's `model.*` keys, and
-    `seed`, `labels.threshold`, `costs.miss`, `costs.false_alarm` and `tasks.positive`.
+    the images' own classes are the labels, with those in `positive` as 1. `overrides` sets a
+    scenario's `model.*` keys, `seed`, `labels.threshold`, `costs.miss` and `costs.false_alarm`.
     """
     require_extra()
     from labelsim.analysis.cnn.features import features_of
@@ -55,8 +57,11 @@ def train(
             )
     model, listed = scenario.model or Model(), read_images(images)
     if labels is None:
-        probability = listed.truth(scenario.tasks.positive, "tasks.positive").astype(float)
+        classes = [positive] if isinstance(positive, str) else positive
+        probability = listed.truth(classes, "--positive").astype(float)
         rows = np.arange(len(probability))
+    elif positive:
+        raise InputError("The labels already say which images are positive. Remove --positive.")
     else:
         rows, probability = read_image_labels(labels, listed)
     if probability.min() == probability.max():
@@ -68,7 +73,7 @@ def train(
     if model.training == "frozen":
         trainer = Frozen(features_of(photos, model, progress), model)
     else:
-        trainer = Finetuned(photos, model)
+        trainer = Finetuned(photos, model, progress_lines(EPOCHS))
     return _trained(trainer, probability, groups, scenario, progress)
 
 
@@ -123,7 +128,7 @@ def _trained(
     validation = CrossValidation(trainer, labels, groups, model, draws)
     choice = validation.choose(progress)
     predicted = validation.predictions(choice, progress)
-    scores = score_rows(predicted, decide(labels, scenario.threshold), scenario.threshold)
+    auc = score_rows(predicted, decide(labels, scenario.threshold))["auc"].mean()
     card = Card(
         backbone=model.backbone,
         image_size=model.image_size,
@@ -132,7 +137,7 @@ def _trained(
         **choice.setting._asdict(),
         threshold=scenario.threshold,
         images=len(labels),
-        held_out={name: scores[name].mean() for name in ("auc", "miss_rate", "false_alarm_rate")},
+        held_out_auc=None if np.isnan(auc) else auc,
     )
     everything = Lesson(np.arange(len(labels)), labels, draws.key("training", "final"))
     return Classifier(trainer.network(everything, *choice), card)

@@ -6,6 +6,7 @@ import time
 from labelsim.study.parallel import Progress
 
 QUIET_SECONDS = 20.0
+EPOCHS = "Fine-tuning, epochs of the current fit"
 
 
 def progress_lines(work: str) -> Progress:

@@ -14,7 +14,7 @@ from labelsim.logs.errors import InputError
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.model import Model
 
-BATCH = 32
+BATCH = 16
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 # As torchvision builds these two for their ImageNet weights.
@@ -149,9 +149,13 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
 def outputs(network: torch.nn.Module, pixels: torch.Tensor | np.ndarray) -> np.ndarray:
     """What a network makes of each image, without learning from it."""
     network.eval()
+    results = []
     with torch.no_grad():
-        batches = torch.as_tensor(pixels).split(BATCH)
-        return torch.cat([network(batch.to(device())) for batch in batches]).cpu().numpy()
+        for batch in torch.as_tensor(pixels).split(BATCH):
+            # For a short batch torch picks its kernels, and so its rounding, by the thread count.
+            full = batch[torch.arange(BATCH) % len(batch)].to(device())
+            results.append(network(full)[: len(batch)])
+    return torch.cat(results).cpu().numpy()
 
 
 def _unknown_tag(name: str) -> bool:

@@ -41,8 +41,22 @@ class Card(BaseModel, frozen=True):
     """A probability above this is labelled positive."""
     images: int
     """How many it was trained on."""
-    held_out: dict[str, float | None]
-    """Cross-validated scores against the labels that it was trained on, which may be wrong."""
+    held_out_auc: float | None
+    """Cross-validated, against the labels and not the truth. None if they are of one class."""
+
+    @property
+    def summary(self) -> str:
+        agreement = (
+            "All the labels fall on one side of the threshold, so no AUC could be measured."
+            if self.held_out_auc is None
+            else f"Cross-validated AUC against the labels: {self.held_out_auc:.3f}. "
+            "That is agreement with the labels, whose bias the network inherits."
+        )
+        return (
+            f"Trained {self.backbone} ({self.training}) on {self.images:,} labelled images: "
+            f"{self.epochs} epochs, learning rate {self.learning_rate:g}, L2 {self.l2:g}, "
+            f"batches of {self.batch_size}.\n{agreement}"
+        )
 
 
 @dataclass(frozen=True, repr=False)

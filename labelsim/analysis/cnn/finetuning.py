@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from labelsim.analysis.cnn.backbones import device, outputs
-from labelsim.analysis.cnn.cache import digest
+from labelsim.analysis.cnn.cache import Progress, digest
 from labelsim.analysis.cnn.features import backbone_key, backbone_of
 from labelsim.analysis.cnn.fits import Lesson, Setting
 from labelsim.analysis.cnn.network import Network
@@ -23,14 +23,17 @@ MOST_PIXEL_BYTES = 16 * 10**9
 class Finetuned:
     together = False
 
-    def __init__(self, pictures: Sequence[Picture], model: Model) -> None:
+    def __init__(
+        self, pictures: Sequence[Picture], model: Model, progress: Progress | None = None
+    ) -> None:
+        """`progress` is told of each epoch of each fit."""
         if (needed := 3 * len(pictures) * model.image_size**2) > MOST_PIXEL_BYTES:
             raise ScenarioError(
                 f"fine-tuning holds the images in memory, and these need {needed / 1e9:.0f} GB of "
                 f"the {MOST_PIXEL_BYTES / 1e9:.0f} allowed; lower model.image_size, use fewer, or "
                 'set model.training = "frozen"'
             )
-        self.pictures, self.model = pictures, model
+        self.pictures, self.model, self.progress = pictures, model, progress
         self.key = digest("finetune", backbone_key(model), [picture.key for picture in pictures])
 
     @cached_property
@@ -61,7 +64,7 @@ class Finetuned:
         )
         rows = torch.as_tensor(lesson.rows, device=device())
         labels = torch.as_tensor(lesson.labels, dtype=torch.float32, device=device())
-        for order in lesson.orders(epochs):
+        for epoch, order in enumerate(lesson.orders(epochs), 1):
             network.train()
             for batch in torch.as_tensor(order, device=device()).split(setting.batch_size):
                 if len(batch) > 1:  # batch normalisation cannot learn from one image
@@ -69,6 +72,8 @@ class Finetuned:
                     log_odds = network(self.pixels[rows[batch]])
                     binary_cross_entropy_with_logits(log_odds, labels[batch]).backward()
                     adam.step()
+            if self.progress:
+                self.progress(epoch, epochs)
             yield network
 
 
