@@ -12,9 +12,9 @@ class Adaptive(Section):
 
     stop: Literal["confidence", "cost"] = "confidence"
     """Stop at `confidence`, or when further answers would cost more than the errors they save."""
-    confidence: float = Field(0.97, gt=0.5, lt=1)
+    confidence: float = Field(0.93, gt=0.5, lt=1)
     """Stop once a task's label is this likely to be right."""
-    best_share: float = Field(0.25, ge=0.01, le=1)
+    best_share: float = Field(0.1, ge=0.01, le=1)
     """People are passed over once they seem not to be in this top share; 1 asks everyone."""
     patience: float = Field(4.0, ge=0, le=1e6)
     """The hours that work may stand still before someone who was passed over is asked again."""

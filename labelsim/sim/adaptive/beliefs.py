@@ -38,6 +38,7 @@ class Beliefs:
         self.evidence, self.votes = self.tasks["evidence"], self.tasks["votes"]
         """Per task: the log-likelihood ratio of its answers, and their number."""
         self.workers = np.zeros(workers, _WORKER)
+        self.answers = self.workers["answers"]
         self.standing = self.workers["standing"]
         """Per worker: the chance of being among the crowd's `best_share`."""
         self.standing[:] = best_share

@@ -12,10 +12,12 @@ from labelsim.sim.adaptive.stopping import Stopping
 from labelsim.sim.people import HOUR
 from labelsim.sim.routing import Platform
 
-PROVEN = 0.5
+PROVEN = 0.3
 """The chance of being among the best from which a person gets the doubtful tasks first."""
-WRITTEN_OFF = 0.5
+WRITTEN_OFF = 0.8
 """A person is passed over once that chance falls to this share of a newcomer's."""
+AUDITION = 7
+"""Until proven, a person is assessed after so many tasks, or a third of their answers if more."""
 _NOTHING = np.empty(0, np.int32)
 
 
@@ -58,6 +60,8 @@ class AdaptiveVotes:
         first, second = self.fresh, self.doubtful
         if standing > PROVEN:
             first, second = second, first
+        else:
+            count = min(count, max(AUDITION, int(self.beliefs.answers[worker]) // 3))
         tasks = first.take(worker, count) if first.waiting else _NOTHING
         if len(tasks) < count and second.waiting:
             tasks = np.concatenate([tasks, second.take(worker, count - len(tasks))])
