@@ -1,6 +1,6 @@
 """Probabilities for gold tasks that never saw their own truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,24 +62,22 @@ def cross_fit(method: Method, answers: Answers) -> Estimate:
         return Estimate(probability, whole.notes)
     kept = enough_tasks(answers)
     rows = kept[answers.task]
-    task = (np.cumsum(kept, dtype=np.int32) - 1)[answers.task[rows]]
-    sample = Answers(
-        task,
-        answers.worker[rows],
-        answers.value[rows],
-        answers.slider,
-        answers.gold_truth[kept],
-        answers.workers,
-        answers.stopped_early,
-    )
-    fields = dict(vars(sample))
-    fold = np.where(sample.gold_truth == UNKNOWN, -1, deal_folds(sample, FOLDS))
     tasks = np.flatnonzero(kept)
+    sample = Withheld(
+        task=(np.cumsum(kept, dtype=np.int32) - 1)[answers.task[rows]],
+        worker=answers.worker[rows],
+        value=answers.value[rows],
+        slider=answers.slider,
+        gold_truth=answers.gold_truth[kept],
+        workers=answers.workers,
+        stopped_early=answers.stopped_early,
+        withheld=np.zeros(len(tasks), bool),
+    )
+    fold = np.where(sample.gold_truth == UNKNOWN, -1, deal_folds(sample, FOLDS))
     for number in range(fold.max() + 1):
         withheld = fold == number
-        fields["gold_truth"] = np.where(withheld, UNKNOWN, sample.gold_truth)
-        blind = Withheld(**fields, withheld=withheld)
-        probability[tasks[withheld]] = method.estimate(blind, everyone(blind)).probability[
-            0, withheld
-        ]
+        truth = np.where(withheld, UNKNOWN, sample.gold_truth)
+        blind = replace(sample, gold_truth=truth, withheld=withheld)
+        estimate = method.estimate(blind, everyone(blind))
+        probability[tasks[withheld]] = estimate.probability[0, withheld]
     return Estimate(probability, whole.notes)

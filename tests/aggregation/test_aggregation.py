@@ -1,5 +1,7 @@
 """What `analyse` says about labels and workers."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,3 +121,16 @@ def test_doubtful_tasks_hold_the_errors(make_log):
     wrong = doubtful["label"] != doubtful["task"].map(log.groupby("task")["truth"].first())
     assert doubtful["task"].min() == 100
     assert wrong[:400].sum() > 0.7 * wrong.sum()
+
+
+@pytest.mark.parametrize("method", ["dawid-skene", "pooled"])
+def test_memory_follows_the_answers(method):
+    answer = np.arange(600_000)
+    label = np.random.default_rng(0).integers(2, size=len(answer))
+    log = pd.DataFrame({"task": answer // 3, "worker": answer % 5000, "label": label})
+    aggregate(log.head(9), method)  # so that compiling is not counted
+    tracemalloc.start()
+    labels = aggregate(log, method)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(labels) == 200_000 and peak < 150 * len(log)

@@ -13,7 +13,7 @@ from labelsim.analysis.methods.pooled.workers import (
 )
 
 OPENING_ROUNDS, MIDDLE_ROUNDS, LAST_ROUNDS = 2, 20, 2
-SETTLED = 0.02
+SETTLED = 0.012
 """The middle rounds end when the looks' centres and spreads move less than this."""
 STRIDE = 1.7
 """Looks move this many times as far as plain expectation-maximisation, which creeps, would go."""
@@ -21,6 +21,9 @@ SPREAD, SPREAD_TASKS, CENTRE_TASKS = 0.55, 10, 3
 """The prior spread of looks, and the weights of the priors for spread and centre, in tasks."""
 UNLABELLED_TASKS = 120
 """However many, production tasks shape the classes only as much as this many gold tasks would."""
+EVEN_TASKS = 20
+"""Tasks of each class added to the prevalence while learning, but not to the final estimate.
+Without them a weak crowd on a short log is explained as a stream of one class."""
 LEAST_GAP = 0.3
 ORDERED_WITHIN = 4.0
 """The standard deviations of the narrower class within which evidence keeps its direction."""
@@ -78,7 +81,7 @@ class Model:
         ratio = found.ratio[sheet.truth == UNKNOWN]
         for _ in range(3):
             positives = (ratio / (ratio + (1 - self.prevalence) / self.prevalence)).sum()
-            self.prevalence = float(positives + 0.5) / (len(ratio) + 1)
+            self.prevalence = float(positives + EVEN_TASKS) / (len(ratio) + 2 * EVEN_TASKS)
         before, moved = self.replies, self._reshape(*found.states) if reshape else 0.0
         self.replies = self.kinds.log_replies(self.looks)
         self.table, members = learn_workers(

@@ -16,7 +16,9 @@ BIASES = (-3.6, -2.3, -1.4, -0.65, 0.0, 0.65, 1.4, 2.3, 3.6)
 EXPOSURES = (-0.35, 0.0, 0.35)
 """How much more a worker follows a task's look than their skill implies."""
 LAPSE = 0.003
-PRIOR_WORKERS = 20
+MOST_ANSWERS = 500
+"""A worker's answers count as no more than this, so that a busy one can lie between kinds."""
+PRIOR_WORKERS = 12
 """The weight of the prior shares of kinds, as a number of workers."""
 _BLOCK = 512
 
@@ -63,13 +65,16 @@ def learn_workers(
     for first in range(0, counts.shape[1], _BLOCK):
         block = slice(first, first + _BLOCK)
         replies = (path @ counts[:, block].reshape(bins, -1)).reshape(questions, 2, -1, states)
-        fit = before @ replies.swapaxes(1, 2).reshape(-1, 2 * states).T
+        given = replies.swapaxes(1, 2).reshape(-1, 2 * states)
+        given /= 1 + given @ np.full((2 * states, 1), 1 / MOST_ANSWERS, np.float32)
+        fit = before @ given.T
         posterior = fit.reshape(len(shares), questions, -1)
         posterior += np.log(shares)[:, :, None]
         fit -= fit.max(axis=0)
         np.exp(np.maximum(fit, -30, out=fit), out=fit)
-        fit *= 1 / fit.sum(axis=0)
-        members += posterior @ np.ones(posterior.shape[2], np.float32)
-        expected = (fit.T @ after).reshape(questions, -1, 2, states).swapaxes(1, 2)
+        # Normalising the small results is cheaper than normalising the posterior.
+        scale = (1 / (np.ones(len(fit), np.float32) @ fit))[:, None]
+        members += (posterior.swapaxes(0, 1) @ scale.reshape(questions, -1, 1))[:, :, 0].T
+        expected = (fit.T @ after * scale).reshape(questions, -1, 2, states).swapaxes(1, 2)
         table[:, block] = (path.T @ expected.reshape(2 * questions, -1)).reshape(bins, -1, states)
     return table.reshape(-1, states), members
