@@ -12,8 +12,10 @@ from numba import njit
 
 from labelsim.sim.adaptive.kinds import CHANCES, SUREST, kinds_of
 
-SHARED_ERROR = 0.2**2
-"""The variance of how a task looks to everyone, with the classes one apart."""
+SHARED_ERROR, SHARED_ERROR_DOUBT = 0.04, 0.04
+"""The prior mean and deviation of the variance in how tasks look, with the classes one apart."""
+MOST_SHARED = 0.8
+"""The most of one worker's error variance that is put down to the task."""
 AGREEMENT = 0.5
 """What a production answer teaches about its worker, beside a gold one."""
 PRIOR_WORKERS = 8.0
@@ -22,7 +24,13 @@ NONE = -1
 
 _ROW = np.dtype([("worker", np.int32), ("bin", np.int32), ("earlier", np.int32)])
 _TASK = np.dtype([("evidence", np.float64), ("votes", np.int32), ("latest", np.int32)])
-_WORKER = np.dtype([("standing", np.float64), ("weight", np.float64), ("answers", np.int64)])
+_WORKER = np.dtype(
+    [
+        ("answers", np.int64),
+        ("standing", np.float64),
+        ("information", np.float64),  # the square of the d' that their answers amount to
+    ]
+)
 
 
 class Beliefs:
@@ -44,6 +52,11 @@ class Beliefs:
         self.standing[:] = best_share
         self.counts = np.zeros((workers, len(CHANCES), bins), np.float32)
         self.ratios = np.zeros((workers, bins))
+        self.gold = np.zeros((tasks, 2))
+        """Per gold task: its answers' surprises and their information, summed."""
+        self.pairs = np.array([SHARED_ERROR, 1]) / SHARED_ERROR_DOUBT**2
+        """Over pairs of answers to one gold task: the products of those two, summed."""
+        self.shared_error = SHARED_ERROR
         self.prior_odds = 0.0
         """The log-odds of the production stream's prevalence."""
         self._set_crowd(kinds.prior)
@@ -67,9 +80,12 @@ class Beliefs:
         """Take in a page. `truth` is 0 or 1 on gold, and negative on production tasks."""
         if self.heard + len(tasks) > len(self.rows):
             self.rows = np.concatenate([self.rows, np.empty(self.heard + len(tasks), _ROW)])
+        if (last := max(tasks.tolist())) >= len(self.gold):
+            self.gold = np.concatenate([self.gold, np.zeros((last, 2))])
         kinds = self.kinds
         self.heard = _hear(
-            *(worker, tasks, kinds.edges.searchsorted(answers), truth, self.heard, self.prior_odds),
+            *(worker, tasks, kinds.edges.searchsorted(answers), truth, self.heard),
+            *(self.gold, self.pairs, self.prior_odds, self.shared_error),
             *(self.rows, self.tasks, self.workers, self.counts, self.ratios),
             *(self.crowd, kinds.answers, kinds.log_answers),
         )
@@ -78,8 +94,9 @@ class Beliefs:
         """Weigh every answer again in the light of all the others."""
         kinds = self.kinds
         members = PRIOR_WORKERS * kinds.prior
+        self.shared_error = max(self.pairs[0] / self.pairs[1], 0.0)
         self.prior_odds = _review(
-            *(members, self.prior_odds),
+            *(members, self.prior_odds, self.shared_error),
             *(self.rows, self.tasks, self.workers, self.counts, self.ratios),
             *(self.crowd, kinds.answers, kinds.log_answers),
         )
@@ -87,14 +104,19 @@ class Beliefs:
 
 
 @njit(cache=True, error_model="numpy")
+def _weight(information: float, shared_error: float) -> float:
+    return 1 / (1 - min(information * shared_error, MOST_SHARED))
+
+
+@njit(cache=True, error_model="numpy")
 def _add_up(
-    row: int, rows: np.ndarray, workers: np.ndarray, ratios: np.ndarray
+    row: int, shared_error: float, rows: np.ndarray, workers: np.ndarray, ratios: np.ndarray
 ) -> tuple[float, float]:
     """A task's evidence as a fraction: errors that workers share make it less than the sum."""
     total, divisor = 0.0, 1.0
     while row != NONE:
         answer = rows[row]
-        weight = workers[answer["worker"]]["weight"]
+        weight = _weight(workers[answer["worker"]]["information"], shared_error)
         total += weight * ratios[answer["worker"], answer["bin"]]
         divisor += weight - 1
         row = answer["earlier"]
@@ -117,8 +139,11 @@ def _assess(
     crowd: np.ndarray,
     answers: np.ndarray,
     log_answers: np.ndarray,
-) -> None:
-    """Find a worker's posterior over kinds, and from it what each of their answers is worth."""
+) -> np.ndarray:
+    """Find a worker's posterior over kinds, and from it what each of their answers is worth.
+
+    Returns classes x bins: the chance of each answer.
+    """
     levels, bins, kinds = log_answers.shape
     for kind in range(kinds):
         posterior[kind] = 0
@@ -139,7 +164,7 @@ def _assess(
     for kind in range(kinds):
         posterior[kind] /= total
         best += posterior[kind] * crowd[1, kind]
-    overlap = 0.0
+    overlap, chances = 0.0, np.empty((2, bins))
     for place in range(bins):
         no = yes = np.float32(0)
         for kind in range(kinds):
@@ -147,9 +172,32 @@ def _assess(
             yes += posterior[kind] * answers[1, place, kind]
         ratios[worker, place] = math.log(yes / no)
         overlap += math.sqrt(yes * no)
+        chances[0, place], chances[1, place] = no, yes
     # Two normal curves d' apart overlap by exp(-d'^2 / 8).
-    workers[worker]["weight"] = 1 / (1 + SHARED_ERROR * 8 * math.log(overlap))
+    workers[worker]["information"] = max(-8 * math.log(overlap), 0.0)
     workers[worker]["standing"] = best
+    return chances
+
+
+@njit(cache=True, error_model="numpy")
+def _pair_up(
+    earlier: np.ndarray,
+    pairs: np.ndarray,
+    information: float,
+    ratios: np.ndarray,
+    chances: np.ndarray,
+    given: int,
+) -> None:
+    """Two people's standard scores on a gold task covary by the shared error times both d'."""
+    mean = square = 0.0
+    for place in range(len(ratios)):
+        mean += chances[place] * ratios[place]
+        square += chances[place] * ratios[place] ** 2
+    surprise = (ratios[given] - mean) * math.sqrt(information / (square - mean**2 + 1e-6))
+    pairs[0] += surprise * earlier[0]
+    pairs[1] += information * earlier[1]
+    earlier[0] += surprise
+    earlier[1] += information
 
 
 @njit(cache=True, error_model="numpy")
@@ -159,7 +207,10 @@ def _hear(
     bins: np.ndarray,
     truth: np.ndarray,
     heard: int,
+    gold: np.ndarray,
+    pairs: np.ndarray,
     prior_odds: float,
+    shared_error: float,
     rows: np.ndarray,
     tasks: np.ndarray,
     workers: np.ndarray,
@@ -181,10 +232,13 @@ def _hear(
         heard += 1
     workers[worker]["answers"] += len(page)
     posterior = np.empty(crowd.shape[1], np.float32)
-    _assess(worker, posterior, workers, counts, ratios, crowd, answers, log_answers)
+    chances = _assess(worker, posterior, workers, counts, ratios, crowd, answers, log_answers)
+    information = workers[worker]["information"]
     for i in range(len(page)):
-        if truth[i] < 0:
-            total, divisor = _add_up(tasks[page[i]]["latest"], rows, workers, ratios)
+        if truth[i] >= 0:
+            _pair_up(gold[page[i]], pairs, information, ratios[worker], chances[truth[i]], bins[i])
+        else:
+            total, divisor = _add_up(tasks[page[i]]["latest"], shared_error, rows, workers, ratios)
             tasks[page[i]]["evidence"] = total / divisor
     return heard
 
@@ -193,6 +247,7 @@ def _hear(
 def _review(
     members: np.ndarray,
     prior_odds: float,
+    shared_error: float,
     rows: np.ndarray,
     tasks: np.ndarray,
     workers: np.ndarray,
@@ -210,10 +265,10 @@ def _review(
                     counts[worker, level, place] = 0
     for task in tasks:
         row = task["latest"]
-        total, divisor = _add_up(row, rows, workers, ratios)
+        total, divisor = _add_up(row, shared_error, rows, workers, ratios)
         while row != NONE:
             worker, place = rows[row]["worker"], rows[row]["bin"]
-            weight = workers[worker]["weight"]
+            weight = _weight(workers[worker]["information"], shared_error)
             others = (total - weight * ratios[worker, place]) / (divisor - weight + 1)
             counts[worker, _level(prior_odds + others), place] += AGREEMENT
             row = rows[row]["earlier"]
@@ -228,7 +283,7 @@ def _review(
     likelier, answered = np.empty(len(tasks)), 0
     for task in tasks:
         if task["votes"]:
-            total, divisor = _add_up(task["latest"], rows, workers, ratios)
+            total, divisor = _add_up(task["latest"], shared_error, rows, workers, ratios)
             task["evidence"] = total / divisor
             likelier[answered] = math.exp(total / divisor)
             answered += 1

@@ -27,8 +27,6 @@ class AdaptiveVotes:
         self.stopping = Stopping(scenario, platform.tasks, platform.workers)
         self.beliefs = self.stopping.beliefs
         self.fresh, self.doubtful = Backlog(self.beliefs), Backlog(self.beliefs)
-        self.settled = np.zeros(platform.tasks, bool)
-        """Tasks that a review may open again."""
         self.under_way = 0
         self.least_standing = WRITTEN_OFF * scenario.adaptive.best_share
         self.patience = scenario.adaptive.patience * HOUR
@@ -43,13 +41,17 @@ class AdaptiveVotes:
 
     def queue(self, tasks: np.ndarray) -> None:
         """Open tasks that have not been queued before."""
-        if not self.wanting and not self.under_way:
-            self.settled[:] = False
+        if self.finished:
+            self.stopping.settled[:] = False
         self.fresh.add(tasks)
 
     @property
     def wanting(self) -> bool:
         return self.fresh.waiting + self.doubtful.waiting > 0
+
+    @property
+    def finished(self) -> bool:
+        return not self.wanting and not self.under_way
 
     def deal(self, worker: int, count: int) -> np.ndarray:
         standing = self.beliefs.standing[worker]
@@ -71,24 +73,17 @@ class AdaptiveVotes:
     def observe(
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
     ) -> Generator[simpy.Event, Any, None] | None:
-        self.beliefs.hear(worker, tasks, answers, truth)
-        production = tasks[truth < 0]
-        self.under_way -= len(production)
-        self.settled[production] = True
-        self._reopen(production)
-        if self.stopping.review(finishing=not self.wanting and not self.under_way):
-            self._reopen(np.flatnonzero(self.settled))
+        self.under_way -= np.count_nonzero(truth < 0)
+        self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
+        if self.finished:
+            self.doubtful.add(self.stopping.second_look())
         self.last_page = self.clock.now
-        self.choosy = self.clock.now < self.hurry
+        # A learner's next round must not wait for a watch that began as its last one ended.
+        self.choosy = self.clock.now < self.hurry and (self.watching or not self.finished)
         if self.watching or not self.choosy:
             return None
         self.watching = True
         return self._watch_for_stall()
-
-    def _reopen(self, tasks: np.ndarray) -> None:
-        doubtful = self.stopping.in_doubt(tasks)
-        self.settled[doubtful] = False
-        self.doubtful.add(doubtful)
 
     def _watch_for_stall(self) -> Generator[simpy.Event, Any, None]:
         """Pass over weak workers until the work stalls, and then recall the best of them."""

@@ -22,24 +22,40 @@ class Stopping:
         slider = scenario.contest.response == "probability"
         self.beliefs = Beliefs(tasks, workers, slider, scenario.adaptive.best_share)
         self.most_votes = min(scenario.labels.votes, workers)
+        self.settled = np.zeros(tasks, bool)
+        """The tasks that a review may open again."""
         self.reviewed = 0
         self._set_bounds()
 
-    def in_doubt(self, tasks: np.ndarray) -> np.ndarray:
-        """Those of the tasks that should get another answer."""
-        evidence = self.beliefs.evidence[tasks]
-        room = self.beliefs.votes[tasks] < self.most_votes
-        return tasks[room & (self.low < evidence) & (evidence < self.high)]
+    def hear(
+        self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
+    ) -> np.ndarray:
+        """Take in a page, and return the tasks that now want another answer."""
+        self.beliefs.hear(worker, tasks, answers, truth)
+        production = tasks[truth < 0]
+        self.settled[production] = True
+        if self.beliefs.heard > REVIEW_GROWTH * self.reviewed:
+            return self._review()
+        return self._reopen(production)
 
-    def review(self, finishing: bool) -> bool:
-        """Review the beliefs if enough has been heard since the last time, and say whether."""
-        growth = LAST_REVIEW_GROWTH if finishing else REVIEW_GROWTH
-        if self.beliefs.heard <= growth * self.reviewed:
-            return False
+    def second_look(self) -> np.ndarray:
+        """When no task is open: those that, by what has been learned since, closed too soon."""
+        if self.beliefs.heard > LAST_REVIEW_GROWTH * self.reviewed:
+            return self._review()
+        return np.empty(0, np.int32)
+
+    def _review(self) -> np.ndarray:
         self.reviewed = self.beliefs.heard
         self.beliefs.review()
         self._set_bounds()
-        return True
+        return self._reopen(np.flatnonzero(self.settled))
+
+    def _reopen(self, tasks: np.ndarray) -> np.ndarray:
+        evidence = self.beliefs.evidence[tasks]
+        room = self.beliefs.votes[tasks] < self.most_votes
+        doubtful = tasks[room & (self.low < evidence) & (evidence < self.high)]
+        self.settled[doubtful] = False
+        return doubtful
 
     def _set_bounds(self) -> None:
         """The evidence at which a task is settled as negative and as positive.
