@@ -17,8 +17,10 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 MOST_IMAGES = 1_000_000
 
 # What operating systems and annotation tools leave beside images.
-_NOT_IMAGES = (".csv", ".tsv", ".txt", ".md", ".json", ".xml", ".toml", ".db", ".ini", "")
-_NOT_IMAGES += (".safetensors", ".parquet", ".xlsx", ".zip", ".html", ".py", ".ipynb", ".yaml")
+_NOT_IMAGES = (
+    *("", ".db", ".ini", ".txt", ".md", ".html", ".zip", ".py", ".ipynb", ".safetensors"),
+    *(".csv", ".tsv", ".xlsx", ".parquet", ".json", ".xml", ".toml", ".yaml"),
+)
 _FILE = ("file", "filename", "path", "filepath", "image")
 _TRUTH = ("truth", "label", "class")
 
@@ -114,7 +116,7 @@ def _in_folder(folder: Path) -> ImageList:
 
 
 def _names_under(folder: Path) -> list[str]:
-    names = []
+    names: list[str] = []
     for entry in folder.iterdir():
         if entry.name.startswith((".", "__MACOSX")):
             continue

@@ -32,7 +32,8 @@ def train_models(
     groups, truth = task_groups(scenario, tasks)[scored], tasks.truth[scored]
     if len(np.unique(groups)) < 2:  # a learner bought so few labels that none can be held out
         return []
-    trainer, records = task_trainer(scenario, tasks, scored), []
+    trainer = task_trainer(scenario, tasks, scored)
+    records: list[Record] = []
     for method, probability in labels.items():
         validation = CrossValidation(trainer, probability[scored], groups, model, draws)
         work = f"Replicate {draws.replicate}, {method}"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from scipy.special import expit
 
 from labelsim.analysis.cnn.backbones import Backbone, outputs, read_tensors
@@ -88,7 +88,8 @@ class Classifier:
         weights = self.network.state_dict()
         tensors = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
         with replacing(Path(path)) as scratch:
-            save_file(tensors, scratch, {_NOTE: self.card.model_dump_json()})
+            # `save_file` would make a file that only its owner can read.
+            scratch.write_bytes(save(tensors, {_NOTE: self.card.model_dump_json()}))
 
 
 def load_classifier(path: Path) -> Classifier:

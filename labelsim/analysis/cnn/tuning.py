@@ -26,8 +26,8 @@ class Choice(NamedTuple):
 
 
 def grid(model: Model) -> tuple[list[Setting], list[int]]:
-    axes = (sorted(set(axis)) for axis in (model.batch_sizes, model.learning_rates, model.l2))
-    return [Setting(*point) for point in product(*axes)], sorted(set(model.epochs))
+    points = sorted(set(product(model.batch_sizes, model.learning_rates, model.l2)))
+    return [Setting(*point) for point in points], sorted(set(model.epochs))
 
 
 def cross_entropy(log_odds: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -38,6 +38,7 @@ def reproduce_cnn(
     data: Path | None,
     jobs: int | None = None,
     progress: Progress | None = None,
+    seed: int = 1,
     overrides: Mapping[str, Any] | None = None,
 ) -> Reproduction:
     """On the real cells in `data`, or on drawn ones. `overrides` sets keys of the scenario."""
@@ -45,7 +46,7 @@ def reproduce_cnn(
     if data is not None:
         images = {"tasks.images": str(data / "cells" / "labels.csv"), "model.image_size": 224}
     scenario = load_scenario(
-        "study2", {**_ONE_CROWD, **_PAPER_REPEATS, **images, **(overrides or {})}
+        "study2", {"seed": seed, **_ONE_CROWD, **_PAPER_REPEATS, **images, **(overrides or {})}
     )
     arms: dict[Condition, Scenario] = {
         (arm.scenario.contest.response, arm.settings["gold.prevalence"]): arm.scenario
