@@ -1,10 +1,46 @@
 """The `[plan]` table."""
 
-from labelsim.scenarios.section import Amount, Section
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field
+
+from labelsim.scenarios.section import Amount, Section, Share
+
+T = TypeVar("T")
+Choices = Annotated[list[T], Field(min_length=1, max_length=50)]
+Limit = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Planning(Section):
-    """What `labelsim plan` must respect."""
+    """What `labelsim plan` must respect, and the choices that it may search."""
 
     budget: Amount | None = None
-    """The most that a contest may spend."""
+    """The most that a contest may spend on answers, gold and prizes."""
+    max_miss_rate: Limit | None = None
+    """The highest share of positives that may be labelled negative, such as 0.05."""
+    max_false_alarm_rate: Limit | None = None
+    """The highest share of negatives that may be labelled positive."""
+    max_gold_positives: int | None = Field(None, ge=0)
+    """How many positive gold tasks exist. A gold set that needs more is made smaller."""
+    responses: Choices[Literal["probability", "binary"]] | None = None
+    """The response modes to try. Unset: both."""
+    gold_prevalences: Choices[Share] | None = None
+    """Unset: 0.2 to 0.8, and the scenario's own."""
+    gold_shares: Choices[Annotated[float, Field(ge=0, le=0.95)]] | None = None
+    """Unset: 0.05 to 0.5, and the scenario's own."""
+    gold_counts: Choices[Annotated[int, Field(ge=1, le=10_000_000)]] | None = None
+    """Unset: the scenario's own and smaller sets; larger ones too if gold has a price."""
+    routings: Choices[str] | None = None
+    """Unset: `fixed`, `adaptive`, and the scenario's own unless that is `open`."""
+    votes: Choices[Annotated[int, Field(ge=1, le=1000)]] | None = None
+    """Answers per task; adaptive routing may buy up to the largest. Unset: 1 to 21."""
+    confidences: Choices[Annotated[float, Field(gt=0.5, lt=1)]] | None = None
+    """The confidences at which adaptive routing may stop. Unset: 0.6 to 0.999."""
+    methods: Choices[str] | None = None
+    """Unset: every built-in method, and those of `labels.methods`."""
+    thresholds: Choices[Annotated[float, Field(gt=0, lt=1)]] | None = None
+    """Unset: a fine grid from 0.0001 to 0.9999; under adaptive routing, a few around the one that
+    the costs imply."""
+    contests: int | None = Field(None, ge=40, le=10_000)
+    """Contests on which the winner is tuned; all other stages scale with it. Unset: 300, falling
+    to 100 for streams of many tasks."""

@@ -1,0 +1,33 @@
+"""`labelsim plan`."""
+
+from pathlib import Path
+
+import typer
+
+from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.options import Assignments, Jobs, OutFolder, ScenarioArgument
+
+
+@command("plan", "labelsim plan plan --set plan.max_miss_rate=0.03 --set costs.miss=20")
+def plan(
+    scenario: ScenarioArgument,
+    out: OutFolder = None,
+    assignments: Assignments = None,
+    jobs: Jobs = None,
+) -> None:
+    """Find the cheapest policy that keeps your limits, and write it as a scenario."""
+    import labelsim
+    from labelsim.scenarios.overrides import parse_assignment
+    from labelsim.study.loading import blamed_on
+    from labelsim.study.planner.report import comparison
+
+    loaded = labelsim.load_scenario(scenario, dict(map(parse_assignment, assignments or [])))
+    out = out or Path("results", "plans", Path(scenario).stem)
+    with blamed_on(scenario), progress_bar("Contests") as progress:
+        found = labelsim.plan(loaded, out, jobs=jobs, progress=progress)
+    for caution in found.cautions:
+        typer.echo(f"Note: {caution}")
+    typer.echo()
+    show_table(comparison(found))
+    typer.echo("\n\n".join(found.findings))
+    typer.echo(f"\nScenario: {out / 'recommended.toml'}\nReport: {out / 'report.html'}")

@@ -1,0 +1,166 @@
+"""Whether a plan survives halving and doubling each parameter that no pilot has determined."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from labelsim.agents import ANNOTATORS
+from labelsim.analysis.intervals import rate_interval
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.errors import ScenarioError
+from labelsim.scenarios.presets import PRESETS
+from labelsim.scenarios.schema import Group, Scenario
+from labelsim.scenarios.validation import changed
+from labelsim.study.planner.rules import HOLD, Rule, Verdict, judge, outcomes
+from labelsim.study.planner.space import Policy
+from labelsim.study.planner.trials import Scores, Trials
+
+FACTORS = (0.5, 2.0)
+WORTH_CHANGING = 0.02
+"""The share of the cost that another choice must save to overturn the plan's."""
+LEARNING = ("prevalence_weight", "learning_rate", "evidence_pull", "evidence_rate")
+SLIDER = ("slider_gain", "slider_gain_spread", "yes_boost")
+# The lever whose best setting each parameter decides. The rest decide how much to buy.
+_LEVERS = {
+    **dict.fromkeys(LEARNING, "gold_prevalence"),
+    **dict.fromkeys(SLIDER, "response"),
+    **dict.fromkeys(("sensitivity_spread", "bias_spread"), "gold_share"),
+}
+_MAIN_DEFAULTS = ("sensitivity", "difficulty", "prevalence_weight")
+_RESAMPLES = 40
+_RIVAL_STEPS = 2
+
+
+class Doubt(NamedTuple):
+    key: str
+    value: float
+    highest: float
+    lowest: float
+
+    @property
+    def name(self) -> str:
+        return self.key.rpartition(".")[2]
+
+    @property
+    def lever(self) -> str:
+        return _LEVERS.get(self.name, "effort")
+
+    def times(self, factor: float, value: float | None = None) -> float:
+        """As far as the key's range allows."""
+        scaled = min(
+            max(factor * (self.value if value is None else value), self.lowest), self.highest
+        )
+        return round(scaled) if isinstance(self.value, int) else scaled
+
+
+class Check(NamedTuple):
+    """The plan as written, in a world where one parameter is halved or doubled."""
+
+    doubt: Doubt
+    factor: float
+    outcomes: pd.DataFrame
+    better: Policy | None
+    """A choice on the parameter's lever that clearly beats the plan's."""
+    saving: float
+
+    @property
+    def breaks_limits(self) -> bool:
+        held = self.outcomes["limits_held"]
+        return bool(rate_interval(held.sum(), len(held))[1] < HOLD)
+
+    @property
+    def survives(self) -> bool:
+        return self.better is None and not self.breaks_limits
+
+
+def doubts_of(scenario: Scenario) -> list[Doubt]:
+    """Those that `undetermined` lists; without it, the main ones still at the default crowd's."""
+    keys = scenario.undetermined
+    if "undetermined" not in scenario.model_fields_set:
+        keys = [
+            f"crowd.{name}.{key}"
+            for name, group in scenario.crowd.items()
+            for key in _MAIN_DEFAULTS
+            if group.count and (group.model_extra or {}).get(key) == PRESETS["field"][key]
+        ]
+    return [_doubt(scenario, key) for key in dict.fromkeys(keys)]
+
+
+def scaled(scenario: Scenario, doubt: Doubt, factor: float) -> Scenario:
+    """A fit's plausible values replace the scenario's own, so they are scaled as well."""
+    draws = [
+        draw | {doubt.key: doubt.times(factor, draw[doubt.key])} if doubt.key in draw else draw
+        for draw in scenario.uncertainty
+    ]
+    return changed(scenario, {doubt.key: doubt.times(factor), "uncertainty": draws})
+
+
+def put_to_test(
+    trials: Trials, policy: Policy, rule: Rule, doubts: list[Doubt], contests: int
+) -> list[Check]:
+    """Share about `contests` among the plan and its rivals in every world."""
+    scenario, space = trials.scenario, trials.space
+    worlds = [
+        (doubt, factor, [policy, *space.moved(policy, doubt.lever, _RIVAL_STEPS)])
+        for doubt in doubts
+        for factor in FACTORS
+        if doubt.times(factor) != doubt.value
+    ]
+    cells = sum(len(policies) for *_, policies in worlds)
+    each = range(int(np.clip(contests // max(cells, 1), 6, max(6, contests // 6))))
+    orders = [
+        trials.order(rival, each)._replace(scenario=world)
+        for doubt, factor, policies in worlds
+        for world in [scaled(scenario, doubt, factor)]
+        for rival in policies
+    ]
+    played, checks = iter(trials.bench.play(orders)), []
+    for doubt, factor, (_, *rivals) in worlds:
+        ours = next(played)
+        savings = {rival: _clear_saving(ours, next(played), scenario) for rival in rivals}
+        clear = {rival: saving for rival, saving in savings.items() if saving is not None}
+        better = max(clear, key=clear.__getitem__, default=None)
+        saving = np.nan if better is None else clear[better]
+        checks.append(Check(doubt, factor, outcomes(ours, scenario, rule), better, saving))
+    return checks
+
+
+def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario) -> float | None:
+    """What a rival saves, if it wins in nearly all resamples of the contests. Both are retuned."""
+
+    def verdicts(rows: np.ndarray) -> tuple[Verdict, Verdict]:
+        return judge(ours[rows], scenario, HOLD), judge(theirs[rows], scenario, HOLD)
+
+    plan, rival = verdicts(np.arange(len(ours)))
+    if not _beats(rival, plan, WORTH_CHANGING):
+        return None
+    stream = Draws(scenario.seed).stream("resampled contests")
+    resampled = map(verdicts, stream.integers(len(ours), size=(_RESAMPLES, len(ours))))
+    wins = np.mean([_beats(again, against, 0.0) for against, again in resampled])
+    return plan.cost - rival.cost if wins >= 0.95 else None
+
+
+def _beats(rival: Verdict, plan: Verdict, margin: float) -> bool:
+    return rival.feasible and (not plan.feasible or rival.cost < (1 - margin) * plan.cost)
+
+
+def _doubt(scenario: Scenario, key: str) -> Doubt:
+    *path, name = key.split(".")
+    table: Any = scenario
+    for part in path:
+        table = table.get(part) if isinstance(table, dict) else getattr(table, part, None)
+    value = table.model_dump().get(name) if isinstance(table, BaseModel) else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ScenarioError(
+            f"undetermined: {key!r} is not a number that this scenario sets; give a key such as "
+            "'crowd.people.learning_rate'"
+        )
+    schema = type(table)
+    if isinstance(table, Group) and name not in Group.model_fields:
+        schema = ANNOTATORS[table.model].Settings
+    described = schema.model_json_schema()["properties"][name]
+    bounds = described.get("anyOf", [described])[0]
+    highest = bounds.get("maximum", 0.999 * bounds.get("exclusiveMaximum", np.inf))
+    return Doubt(key, value, highest, bounds.get("minimum", -np.inf))

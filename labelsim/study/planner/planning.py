@@ -1,0 +1,157 @@
+"""From a scenario to a plan, and its files."""
+
+from pathlib import Path
+
+import numpy as np
+
+from labelsim.logs.files import write_csv, write_text
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.errors import ScenarioError
+from labelsim.scenarios.files import scenario_text
+from labelsim.scenarios.schema import Scenario
+from labelsim.study.contests import build_tasks
+from labelsim.study.folder import output_folder
+from labelsim.study.loading import ScenarioSource, arm_scenario, as_scenario
+from labelsim.study.parallel import Progress
+from labelsim.study.planner.doubts import doubts_of, put_to_test
+from labelsim.study.planner.frontier import frontier_policies
+from labelsim.study.planner.pilots import pilots_for
+from labelsim.study.planner.result import Plan, Scored
+from labelsim.study.planner.rules import HOLD, Rule, has_limits, judge, outcomes
+from labelsim.study.planner.search import Search
+from labelsim.study.planner.space import Policy, Space
+from labelsim.study.planner.trials import Bench, Order, Trials, reseeded
+from labelsim.study.scoring import applicable_methods
+
+MAX_TASKS = 200_000
+_TABLES = ("summary", "frontier", "candidates", "robustness", "experiment")
+_FILES = ("recommended.toml", "recommendation.txt", "report.html", *(f"{t}.csv" for t in _TABLES))
+# A user gets one set of labels from a contest, and its luck is part of what a limit must bear.
+_ONE_CROWD = {"labels.resamples": 1, "labels.sizes": None}
+
+
+def plan(
+    scenario: ScenarioSource,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Plan:
+    """Find the policy with the least spend plus price of errors that keeps the `[plan]` limits.
+
+    Writes its files into `out` if that is given. `jobs` is the number of processes (unset: as many
+    as help), and changes no number.
+    """
+    given = as_scenario(scenario)
+    if out is None:
+        return _plan(given, jobs, progress)
+    with output_folder(out, _FILES) as folder:
+        found = _plan(given, jobs, progress)
+        _write(found, folder.staging)
+    return found
+
+
+def _plan(given: Scenario, jobs: int | None, progress: Progress | None) -> Plan:
+    base = arm_scenario(given, _ONE_CROWD)
+    _refuse_unplannable(base)
+    contests = _contests(base)
+    doubts, space = doubts_of(base), Space(base)
+    bench = Bench(jobs, _expected(space, contests, len(doubts)), progress)
+    trials = Trials(reseeded(base, "search"), space, bench)
+    kinds = {(policy.response, policy.routing): policy for policy in reversed(space.policies)}
+    bench.warm_up([*(trials.order(one, range(1)) for one in kinds.values()), _as_given(base, 1)])
+
+    search = Search(trials, contests)
+    others = frontier_policies(search)
+    fresh_contests = contests * 2 // 3 if has_limits(base) else contests // 3
+    for attempt in range(2):
+        # A winner that fails its fresh contests is replaced once, and the next gets new ones.
+        policy, verdict, met = search.winner()
+        fresh = reseeded(base, "fresh", attempt)
+        [chosen] = _score(fresh, trials, {policy: verdict.rule}, fresh_contests)
+        held = outcomes(chosen.scores, base, chosen.rule)["limits_held"].mean()
+        if held >= HOLD or not met:
+            break
+    [scores] = bench.play([_as_given(fresh, fresh_contests)])
+    baseline = Scored(_policy_of(base), judge(scores, base, HOLD).rule, scores)
+    others.pop(policy, None)
+    alternatives = _score(fresh, trials, others, max(4, contests // 20))
+    checks = put_to_test(
+        Trials(fresh, space, bench), policy, chosen.rule, doubts, contests * 3 // 4
+    )
+    bench.finish()
+
+    name = f"{given.name}: the plan" if given.name else "The plan"
+    settings = space.settings(policy) | chosen.rule.settings
+    recommended = arm_scenario(fresh, settings | {"name": name, "replicates": fresh_contests})
+    scored, pilots = (chosen, baseline, alternatives), pilots_for(base, doubts)
+    return Plan(
+        recommended, bool(met and held >= HOLD), given, search, *scored, doubts, checks, pilots
+    )
+
+
+def _refuse_unplannable(scenario: Scenario) -> None:
+    if scenario.steered:
+        key = "[active]" if scenario.active is not None else "display.hide"
+        raise ScenarioError(
+            f"{key}: a plan labels every task and shows all of it; remove this to plan, or compare "
+            "such policies with `labelsim run`"
+        )
+    if any(block.prevalence is not None for block in scenario.contest.blocks):
+        raise ScenarioError(
+            "contest.blocks: a block with a prevalence of its own is a laboratory design, which "
+            "cannot be planned; remove it"
+        )
+    if not applicable_methods(scenario):
+        raise ScenarioError("labels.methods all need a slider, but answers are yes/no; add 'mean'")
+
+
+def _contests(scenario: Scenario) -> int:
+    """A longer stream takes longer to play, and its rates vary less."""
+    tasks = scenario.tasks.count or build_tasks(scenario, Draws(scenario.seed)).production
+    if tasks > MAX_TASKS:
+        raise ScenarioError(
+            f"a plan plays about two thousand contests, so it takes at most {MAX_TASKS:,} tasks; "
+            "plan for a part of the stream: lower tasks.count, and the budget in proportion"
+        )
+    return scenario.plan.contests or int(np.clip(300 * np.sqrt(1000 / tasks), 100, 300))
+
+
+def _expected(space: Space, contests: int, doubts: int) -> int:
+    """About how many contests a plan plays, for the progress bar."""
+    search = min(3.0, 1 + len(space.policies) / 20)
+    return round(contests * (search + 1.1 + 1.4 * has_limits(space.scenario) + 0.75 * bool(doubts)))
+
+
+def _as_given(scenario: Scenario, contests: int) -> Order:
+    return Order(scenario, {}, np.array([scenario.threshold]), range(contests))
+
+
+def _policy_of(scenario: Scenario) -> Policy:
+    gold, rules = scenario.gold, scenario.contest
+    effort = scenario.adaptive.confidence if rules.routing == "adaptive" else scenario.labels.votes
+    return Policy(rules.response, gold.prevalence, gold.share, gold.count, rules.routing, effort)
+
+
+def _score(
+    fresh: Scenario, trials: Trials, rules: dict[Policy, Rule], contests: int
+) -> list[Scored]:
+    """Play each policy and rule exactly as its scenario file would be run."""
+    orders = [
+        Order(fresh, settings, np.array([rule.threshold]), range(contests))
+        for policy, rule in rules.items()
+        for settings in [trials.space.settings(policy) | rule.settings]
+    ]
+    return list(map(Scored, rules, rules.values(), trials.bench.play(orders)))
+
+
+def _write(found: Plan, folder: Path) -> None:
+    write_text(scenario_text(found.scenario), folder / "recommended.toml")
+    write_text(
+        "\n\n".join([*found.findings, *found.cautions]) + "\n", folder / "recommendation.txt"
+    )
+    for name in _TABLES:
+        write_csv(getattr(found, name), folder / f"{name}.csv")
+    for name, pilot in found.pilots.items():
+        write_text(scenario_text(pilot), folder / "pilots" / f"{name}.toml")
+    found.report.write(folder / "report.html", folder / "figures")
