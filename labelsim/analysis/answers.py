@@ -65,19 +65,29 @@ def sort_order(codes: np.ndarray, distinct: int) -> np.ndarray:
     return np.argsort(codes.astype(np.min_scalar_type(distinct)), kind="stable")
 
 
+def _numbered(names: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """`pd.factorize` in sorted order; a simulated log's small numbers need no hashing."""
+    if names.dtype != np.int32 or not 0 <= names.min() <= names.max() < len(names):
+        return pd.factorize(names, sort=True)
+    numbers = names.to_numpy(np.intp)
+    present = np.bincount(numbers) > 0
+    codes = numbers if present.all() else (present.cumsum() - 1)[numbers]
+    return codes, pd.Index(np.flatnonzero(present).astype(np.int32))
+
+
 def index_log(table: pd.DataFrame) -> IndexedLog:
     """Index a clean judgment table. Tasks and workers are numbered in the order of their names."""
-    task, task_names = pd.factorize(table["task"], sort=True)
-    worker, worker_names = pd.factorize(table["worker"], sort=True)
+    task, task_names = _numbered(table["task"])
+    worker, worker_names = _numbered(table["worker"])
     slider = "probability" in table
     truth = np.full(len(task_names), UNKNOWN, np.int8)
     if "truth" in table:
-        known = table["truth"].notna().to_numpy()
-        truth[task[known]] = table["truth"].to_numpy()[known]
+        known = table["truth"].to_numpy(np.float32, na_value=np.nan)
+        for value in (0, 1):
+            truth[np.bincount(task, known == value) > 0] = value
     gold_truth = truth
     if "gold" in table:
-        gold = np.zeros(len(task_names), bool)
-        gold[task[table["gold"].to_numpy(bool)]] = True
+        gold = np.bincount(task, table["gold"].to_numpy(bool)) > 0
         gold_truth = np.where(gold, truth, UNKNOWN).astype(np.int8)
     rows = sort_order(task, len(task_names))
     answers = Answers(

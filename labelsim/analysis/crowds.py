@@ -39,7 +39,7 @@ def resample(
 ) -> Crowds:
     """Draw up to `votes` answers per task without replacement, once per column of tickets.
 
-    Tickets are random 64-bit numbers. The people whose ticket, mixed with the task's, is lowest
+    Tickets are random uint32 numbers. The people whose ticket, mixed with the task's, is lowest
     are drawn, so two arms with the same tickets draw the same people wherever they can.
     """
     starts = offsets(np.minimum(np.diff(answers.starts), votes))
@@ -56,32 +56,36 @@ def _lowest_tickets(
     worker_tickets: np.ndarray,
 ) -> np.ndarray:
     resamples = task_tickets.shape[1]
-    row_bits = np.uint64(0xFFFFFFFF)
     most = 0
     for task in range(len(starts) - 1):
         most = max(most, starts[task + 1] - starts[task])
     rows = np.empty((starts[-1], resamples), np.int32)
-    lowest = np.empty((most, resamples), np.uint64)
-    entry = np.empty(resamples, np.uint64)
+    lowest = np.empty((most, resamples), np.uint32)
+    entry = np.empty(resamples, np.uint32)
     for task in range(len(starts) - 1):
-        votes = starts[task + 1] - starts[task]
-        for place in range(votes):
+        votes, first = starts[task + 1] - starts[task], answer_starts[task]
+        answers = answer_starts[task + 1] - first
+        # An entry is a mixed ticket whose low bits say which of the task's answers it is.
+        low_bits = 0
+        while low_bits < answers - 1:
+            low_bits = 2 * low_bits + 1
+        for answer in range(answers):
+            person = worker[first + answer]
             for r in range(resamples):
-                lowest[place, r] = ~np.uint64(0)
-        for row in range(answer_starts[task], answer_starts[task + 1]):
-            person = worker[row]
-            for r in range(resamples):
-                mixed = task_tickets[task, r] ^ worker_tickets[person, r]
-                entry[r] = (mixed * np.uint64(0x9E3779B97F4A7C15)) & ~row_bits | np.uint64(row)
+                mixed = (task_tickets[task, r] ^ worker_tickets[person, r]) * 0x9E3779B1
+                entry[r] = mixed & ~low_bits | answer
+            if answer < votes:
+                for r in range(resamples):
+                    lowest[answer, r] = 0xFFFFFFFF
             # An insertion sort without branches, so that it vectorises across resamples.
-            for place in range(votes):
+            for place in range(min(votes, answer + 1)):
                 for r in range(resamples):
                     held, new = lowest[place, r], entry[r]
                     lowest[place, r] = min(held, new)
                     entry[r] = max(held, new)
         for place in range(votes):
             for r in range(resamples):
-                rows[starts[task] + place, r] = lowest[place, r] & row_bits
+                rows[starts[task] + place, r] = first + (lowest[place, r] & low_bits)
     return rows
 
 
@@ -92,6 +96,6 @@ def _mean(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarra
         for r in range(rows.shape[1]):
             total = 0.0
             for place in range(starts[task], starts[task + 1]):
-                total += values[rows[place, r]]
+                total += values[np.uint32(rows[np.uint64(place), r])]
             means[r, task] = total / (starts[task + 1] - starts[task])
     return means

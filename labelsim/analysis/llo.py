@@ -32,7 +32,8 @@ class LLO:
 
     def apply(self, probability: np.ndarray, group: np.ndarray) -> np.ndarray:
         moved = logistic(self.slope[group] * log_odds(probability) + self.intercept[group])
-        return np.where(self.status[group] == UNIDENTIFIED, probability, moved)
+        np.copyto(moved, probability, where=(self.status == UNIDENTIFIED)[group])
+        return moved
 
 
 def fit_llo(probability: np.ndarray, truth: np.ndarray, starts: np.ndarray) -> LLO:
@@ -75,8 +76,16 @@ def _fit(
         yes = (positives + 1) / (positives + 2) if separable else 1.0
         no = 1 / (negatives + 2) if separable else 0.0
 
-        slope, level = 0.0, math.log(positives / negatives)
-        step_slope = step_level = 0.0
+        # The first step is to the discriminant's line, which is usually close and saves rounds.
+        gap = spread = 0.0
+        for i in range(first, end):
+            gap += (x[i] - centre) * y[i] * (1 / positives + 1 / negatives)
+            spread += (x[i] - centre) ** 2 / (end - first)
+        share = positives / (end - first)
+        slope = step_slope = gap / max(spread - share * (1 - share) * gap**2, 0.1 * spread)
+        step_level = -slope * gap * (0.5 - share)
+        level = math.log(positives / negatives) + step_level
+        promised = step_slope * gap * positives * (1 - share)
         for _ in range(200):
             g_slope = g_level = h_slope = h_cross = h_level = 0.0
             for i in range(first, end):
@@ -89,14 +98,15 @@ def _fit(
                 h_cross += weight * centred
                 h_level += weight
             determinant = h_slope * h_level - h_cross * h_cross
-            overshot = g_slope * step_slope + g_level * step_level < -1e-3
+            overshot = g_slope * step_slope + g_level * step_level < -0.1 * promised
             if overshot or not determinant > 0:
-                step_slope, step_level = step_slope / 2, step_level / 2
+                step_slope, step_level, promised = step_slope / 2, step_level / 2, promised / 2
                 slope, level = slope - step_slope, level - step_level
                 continue
             step_slope = (h_level * g_slope - h_cross * g_level) / determinant
             step_level = (h_slope * g_level - h_cross * g_slope) / determinant
             slope, level = slope + step_slope, level + step_level
-            if g_slope * step_slope + g_level * step_level < 1e-10:
+            promised = g_slope * step_slope + g_level * step_level
+            if promised < 1e-7:
                 break
         slopes[group], intercepts[group] = slope, level - slope * centre

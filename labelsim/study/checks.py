@@ -5,6 +5,7 @@ from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import MAX_PEOPLE, Scenario
 from labelsim.sim.routing import ROUTERS
 
+MAX_SAMPLED_ANSWERS = 300_000_000
 _NEEDS_DATA = {
     "target": ["table"],
     "ignore": ["table"],
@@ -18,6 +19,7 @@ def check(scenario: Scenario) -> None:
     """Check one resolved arm."""
     _check_names(scenario)
     _check_crowd(scenario)
+    _check_size(scenario)
     _check_gold(scenario)
     _check_blocks(scenario)
     _check_data(scenario)
@@ -47,6 +49,15 @@ def _check_crowd(scenario: Scenario) -> None:
         )
     if any(size > votes for size in scenario.labels.sizes or ()):
         raise ScenarioError(f"labels.sizes cannot exceed labels.votes = {votes}; lower them")
+
+
+def _check_size(scenario: Scenario) -> None:
+    labels = scenario.labels
+    tasks = (scenario.tasks.count or 0) + (scenario.gold.count or 0)
+    if tasks * min(labels.votes, scenario.people) * labels.resamples > MAX_SAMPLED_ANSWERS:
+        raise ScenarioError(
+            f"tasks x labels.votes x labels.resamples exceeds {MAX_SAMPLED_ANSWERS:,}; lower one"
+        )
 
 
 def _check_gold(scenario: Scenario) -> None:

@@ -79,7 +79,7 @@ class Labelling:
         def tickets(purpose: str, names: pd.Index) -> np.ndarray:
             shape = (names[-1] + 1, self.scenario.labels.resamples)
             return self.draws.stream("resample", purpose).integers(
-                2**64, size=shape, dtype=np.uint64
+                2**32, size=shape, dtype=np.uint32
             )[names]
 
         return resample(

@@ -63,7 +63,7 @@ def test_resampled_crowds_are_uniform_distinct_nested_and_independent_between_ta
         {"task": [0] * 5 + [1] * 5 + [2] * 2, "worker": [*range(5), *range(5), 0, 1], "label": 1}
     )
     answers = index_log(log).answers
-    tickets = np.random.default_rng(0).integers(2**64, size=(8, 6000), dtype=np.uint64)
+    tickets = np.random.default_rng(0).integers(2**32, size=(8, 6000), dtype=np.uint32)
     crowds = resample(answers, 3, tickets[:3], tickets[3:])
     assert crowds.votes.tolist() == [3, 3, 2]
     orders = pd.DataFrame(crowds.rows[:3].T).value_counts()

@@ -126,7 +126,31 @@ def test_set_takes_a_toml_value_or_a_bare_word(text, value):
 
 
 KEYS = st.sampled_from(
-    ["tasks", "gold", "crowd", "people", "contest", "blocks", "labels", "sweep", "count", "share", "model", "trials", "methods", "seed", "table", "uncertainty", "active", "preset", "gold.count", "crowd.people.count", "contest.blocks.0.trials", "tasks.table", "a,b"]
+    [
+        "tasks",
+        "gold",
+        "crowd",
+        "people",
+        "contest",
+        "blocks",
+        "labels",
+        "sweep",
+        "count",
+        "share",
+        "model",
+        "trials",
+        "methods",
+        "seed",
+        "table",
+        "uncertainty",
+        "active",
+        "preset",
+        "gold.count",
+        "crowd.people.count",
+        "contest.blocks.0.trials",
+        "tasks.table",
+        "a,b",
+    ]
 )
 LEAVES = st.integers(-2, 10**10) | st.floats() | st.booleans() | st.text(max_size=6) | st.dates()
 VALUES = st.recursive(

@@ -38,10 +38,20 @@ def ran(tmp_path_factory):
 
 def test_the_summary_has_one_row_per_arm_stage_method_and_metric(ran):
     summary = pd.read_csv(ran[0] / "summary.csv")
-    assert (
-        list(summary)
-        == ["gold.prevalence", "contest.response", "name", "stage", "method", "metric", "mean", "low", "high", "run_low", "run_high", "n"]
-    )
+    assert list(summary) == [
+        "gold.prevalence",
+        "contest.response",
+        "name",
+        "stage",
+        "method",
+        "metric",
+        "mean",
+        "low",
+        "high",
+        "run_low",
+        "run_high",
+        "n",
+    ]
     assert not summary.duplicated(list(summary)[:6]).any()
     assert set(summary.loc[summary["contest.response"] == "binary", "method"]) == {"mean"}
     assert "Left out where answers are yes/no" in ran[1]

@@ -18,7 +18,7 @@ PUBLISHED_MARK = {"marker": "D", "color": "black", "markersize": 5, "linestyle":
 
 @styled
 def bars(points: pd.DataFrame) -> Figure:
-    """A panel per `metric` and a bar per `x` and `line`, with `mean`, `low`, `high`, `published`."""
+    """A panel per `metric`, a bar per `x` and `line`: `mean`, `low`, `high` and `published`."""
     metrics, xs, lines = (list(points[name].unique()) for name in ("metric", "x", "line"))
     figure, axes = panels(1, len(metrics), 3.2)
     width = 0.8 / len(lines)

@@ -1,0 +1,26 @@
+"""How often each claim of the prevalence paper holds, over seeds that no fit used."""
+
+import argparse
+
+import pandas as pd
+
+from labelsim.study.reproduce.prevalence_claims import prevalence_checks
+from labelsim.study.reproduce.scorecard import scorecard
+from labelsim.study.reproduce.studies import Studies, conditions
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="not needed")
+    parser.add_argument("--seeds", type=int, default=20)
+    held = []
+    for seed in range(101, 101 + parser.parse_args().seeds):
+        card = scorecard(prevalence_checks(Studies(conditions({"seed": seed}))))
+        held.append((card["verdict"] == "holds").groupby(card["claim"], sort=False).all())
+    table = pd.DataFrame(held)
+    print(f"Of {len(table)} seeds, all claims hold on {table.all(axis=1).sum()}. By claim:")
+    print(table.sum().to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The manual's examples run, its links lead somewhere, and its generated pages are current."""
+
+import json
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import labelsim
+from labelsim.scenarios.files import built_in
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted(ROOT.glob("docs/*.md"))
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    return [(language, code) for language, code in found if language in languages]
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python", "sh")], ids=lambda p: p.stem
+)
+def test_a_pages_examples_run_in_order(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    program = "\n".join(
+        code if language == "python" else f"subprocess.run(['bash', '-ec', {code!r}], check=True)"
+        for language, code in blocks(page, "python", "sh")
+    )
+    (tmp_path / "page.py").write_text("import subprocess\n" + program, encoding="utf-8")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "LABELSIM_CACHE": str(tmp_path / "cache")}
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda p: p.stem)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_generated_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs/make_reference.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run make reference"
+
+
+def test_the_json_schema_takes_real_scenarios_and_refuses_a_slip():
+    schema = json.loads((ROOT / "docs/scenario.schema.json").read_text(encoding="utf-8"))
+    shown = [code for page in PAGES for _, code in blocks(page, "toml")]
+    for text in (*built_in().values(), *shown):
+        jsonschema.validate(tomllib.loads(text), schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"gold": {"prevalance": 0.5}}, schema)
+
+
+def test_every_public_name_resolves():
+    assert all(callable(getattr(labelsim, name)) for name in labelsim.__all__)
