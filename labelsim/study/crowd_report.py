@@ -47,7 +47,8 @@ def _calibration(result: Aggregation) -> Part:
         text.append("Each gold task was labelled by a fit that did not know its truth.")
         if result.production.any():
             text.append(
-                "For ECE, Brier and the curve, gold is weighted to the estimated prevalence."
+                "For ECE, Brier and the dots, gold is weighted to the estimated prevalence, so "
+                "with a rare class one task can move a small dot a long way."
             )
     text.append("Rates have 95% intervals.")
     shown = {"calibration": figures.calibration(result.calibration)}
