@@ -16,7 +16,7 @@ SHARED_ERROR, SHARED_ERROR_DOUBT = 0.04, 0.04
 """The prior mean and deviation of the variance in how tasks look, with the classes one apart."""
 MOST_SHARED = 0.8
 """The most of one worker's error variance that is put down to the task."""
-AGREEMENT = 0.5
+AGREEMENT = 0.25
 """What a production answer teaches about its worker, beside a gold one."""
 PRIOR_WORKERS = 8.0
 """The weight of the prior shares of kinds, as a number of workers."""

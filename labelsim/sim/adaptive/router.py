@@ -15,7 +15,7 @@ from labelsim.sim.routing import Platform
 PROVEN = 0.3
 """The chance of being among the best from which a person gets the doubtful tasks first."""
 WRITTEN_OFF = 0.8
-"""A person is passed over once that chance falls to this share of a newcomer's."""
+"""A person is passed over once that chance falls below this share of a newcomer's."""
 AUDITION = 7
 """Until proven, a person is assessed after so many tasks, or a third of their answers if more."""
 _NOTHING = np.empty(0, np.int32)
@@ -31,16 +31,18 @@ class AdaptiveVotes:
         self.least_standing = WRITTEN_OFF * scenario.adaptive.best_share
         self.patience = scenario.adaptive.patience * HOUR
         deadline = scenario.contest.deadline
-        self.hurry = math.inf if deadline is None else deadline * HOUR / 2
+        self.half_time = math.inf if deadline is None else deadline * HOUR / 2
         self.passed_over: set[int] = set()
         self.recalled: set[int] = set()
-        self.choosy = self.watching = False
+        self.choosy = False
+        """Whether weak workers are passed over: only while something is sure to call them again."""
+        self.watching = False
         self.last_page = 0.0
         if queue_all:
             self.queue(platform.draws.stream("queue").permutation(platform.tasks))
 
     def queue(self, tasks: np.ndarray) -> None:
-        """Open tasks that have not been queued before."""
+        """Open tasks that have not been queued before. Those of a finished round stay closed."""
         if self.finished:
             self.stopping.settled[:] = False
         self.fresh.add(tasks)
@@ -55,15 +57,14 @@ class AdaptiveVotes:
 
     def deal(self, worker: int, count: int) -> np.ndarray:
         standing = self.beliefs.standing[worker]
-        if standing < self.least_standing and self.choosy and worker not in self.recalled:
+        if self.choosy and standing < self.least_standing and worker not in self.recalled:
             self.passed_over.add(worker)
             return _NOTHING
-        self.passed_over.discard(worker)
         first, second = self.fresh, self.doubtful
-        if standing > PROVEN:
-            first, second = second, first
-        else:
+        if standing < PROVEN:
             count = min(count, max(AUDITION, int(self.beliefs.answers[worker]) // 3))
+        elif self._on_schedule():
+            first, second = second, first
         tasks = first.take(worker, count) if first.waiting else _NOTHING
         if len(tasks) < count and second.waiting:
             tasks = np.concatenate([tasks, second.take(worker, count - len(tasks))])
@@ -73,29 +74,39 @@ class AdaptiveVotes:
     def observe(
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
     ) -> Generator[simpy.Event, Any, None] | None:
+        self.passed_over.discard(worker)
+        self.last_page = self.clock.now
         self.under_way -= np.count_nonzero(truth < 0)
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
         if self.finished:
             self.doubtful.add(self.stopping.second_look())
-        self.last_page = self.clock.now
+
+        was_choosy = self.choosy
         # A learner's next round must not wait for a watch that began as its last one ended.
-        self.choosy = self.clock.now < self.hurry and (self.watching or not self.finished)
-        if self.watching or not self.choosy:
-            return None
-        self.watching = True
-        return self._watch_for_stall()
+        self.choosy = self._on_schedule() and (self.watching or not self.finished)
+        if self.choosy and not self.watching:
+            self.watching = True
+            return self._watch_for_stall()
+        return self._call_everyone() if was_choosy and not self.choosy else None
+
+    def _on_schedule(self) -> bool:
+        """Whether every task is on course for a first answer by half-time."""
+        now, fresh = self.clock.now, self.fresh
+        return now < self.half_time and fresh.waiting <= fresh.end * (1 - now / self.half_time)
+
+    def _call_everyone(self) -> Generator[simpy.Event, Any, None]:
+        """The contest does so whenever a policy's work ends."""
+        yield self.clock.timeout(0)
 
     def _watch_for_stall(self) -> Generator[simpy.Event, Any, None]:
-        """Pass over weak workers until the work stalls, and then recall the best of them."""
-        while (left := min(self.last_page + self.patience, self.hurry) - self.clock.now) > 1e-3:
+        """Once work has stood still, recall the best of those passed over, more each time."""
+        while (left := min(self.last_page + self.patience, self.half_time) - self.clock.now) > 1:
             yield self.clock.timeout(left)
         able = [
             worker
-            for worker in sorted(
-                self.passed_over, key=lambda worker: -self.beliefs.standing[worker]
-            )
-            if self.fresh.waiting or self.doubtful.holds_work_for(worker)
+            for worker in sorted(self.passed_over, key=lambda one: -self.beliefs.standing[one])
+            if self.fresh.holds_work_for(worker) or self.doubtful.holds_work_for(worker)
         ]
         self.recalled.update(able[: len(self.recalled) + 1])
         # Someone must now be dealt a page, or nothing would start the next watch.
-        self.choosy, self.watching = bool(able) and self.clock.now < self.hurry, False
+        self.choosy, self.watching = bool(able) and self._on_schedule(), False

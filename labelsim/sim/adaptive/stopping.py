@@ -94,4 +94,5 @@ def worthwhile_odds(scenario: Scenario, answers: np.ndarray) -> tuple[float, flo
 
 
 def _logit(probability: float) -> float:
-    return math.log(probability) - math.log1p(-min(probability, 1 - 1e-16))
+    held = min(max(probability, 1e-15), 1 - 1e-15)
+    return math.log(held / (1 - held))
