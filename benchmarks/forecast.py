@@ -1,0 +1,118 @@
+"""Twins: forecasts of real majorities from small pilots, recovery of known settings, fit time."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from timing import best_seconds
+
+import labelsim
+from labelsim.scenarios.schema import Scenario
+from labelsim.study.reproduce.blast import read_group
+from labelsim.study.twin import fit_twin
+from labelsim.study.twin.majorities import independent_majority, real_majority, twin_majority
+
+PILOT_VOTES, VOTES = 3, 9
+TARGET_LOGS = ["rte", "sp_amt", "bluebird", "blast"]
+KNOWN = {
+    "sensitivity": 2.2,
+    "sensitivity_spread": 0.7,
+    "difficulty": 0.25,
+    "difficulty_contrast": 0.2,
+    "bias": 0.3,
+    "bias_spread": 0.5,
+    "prevalence_weight": 0.6,
+    "learning_rate": 0.12,
+    "slider_gain": 1.5,
+    "yes_boost": 0.5,
+    "slider_gain_spread": 0.5,
+}
+
+
+def real_logs(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
+    for name in TARGET_LOGS:
+        positive = "blast" if name == "blast" else None
+        yield name, labelsim.read_log(data / "crowd" / f"{name}.csv", positive=positive)
+    yield "blast, novices", read_group(data, "novice")
+    told = labelsim.read_log(pd.read_csv(data / "prevalence" / "told.csv").drop(columns="rating"))
+    yield "mammograms", told[told.groupby("task")["label"].transform("size") >= VOTES]
+
+
+def forecasts(data: Path, pilots: int, seed: int) -> None:
+    random, rows = np.random.default_rng(seed), {}
+    for name, log in real_logs(data):
+        real, twin, independent = real_majority(log, VOTES), [], []
+        for _ in range(pilots):
+            pilot = log.sample(frac=1, random_state=random)
+            pilot = pilot.groupby("task", observed=True).head(PILOT_VOTES)
+            twin.append(twin_majority(labelsim.fit(pilot), VOTES))
+            independent.append(independent_majority(pilot, VOTES))
+        rows[name] = {
+            **dict(zip(["real miss", "real false alarm"], real, strict=True)),
+            **dict(zip(["twin miss", "twin false alarm"], np.mean(twin, axis=0), strict=True)),
+            "twin error": np.abs(twin - real).mean(),
+            "independent error": np.abs(independent - real).mean(),
+        }
+    table = pd.DataFrame(rows).T
+    errors = table.loc[TARGET_LOGS, ["twin error", "independent error"]].mean()
+    print(f"Majority of {VOTES}, forecast from {pilots} pilots of {PILOT_VOTES} votes a task")
+    print(table.round(3).to_string())
+    print(
+        f"Mean absolute error on {', '.join(TARGET_LOGS)}: twin {errors.iloc[0]:.4f} "
+        f"(target 0.02), independent errors {errors.iloc[1]:.4f}",
+        flush=True,
+    )
+
+
+def known_crowd(tasks: int, people: int) -> Scenario:
+    settings = {
+        "tasks.count": tasks,
+        "gold.prevalence": 0.3,
+        "contest.routing": "fixed",
+        "contest.practice": 0,
+        "contest.hours": 0,
+        "labels.votes": 5,
+        **{f"crowd.people.{key}": value for key, value in (KNOWN | {"count": people}).items()},
+    }
+    return labelsim.load_scenario(Scenario(), settings)
+
+
+def recovery(logs: int) -> None:
+    scenario = known_crowd(tasks=1500, people=60)
+    found = pd.concat(fit_twin(labelsim.simulate(scenario, run)).estimates for run in range(logs))
+    found["key"] = found["key"].str.removeprefix("crowd.people.")
+    found["true"] = found["key"].map(KNOWN)
+    found["held"] = found["true"].between(found["low"], found["high"])
+    table = found.dropna().groupby("key", sort=False)
+    table = table.agg(
+        true=("true", "first"),
+        mean=("estimate", "mean"),
+        sd=("estimate", "std"),
+        held=("held", "mean"),
+    )
+    print(f"\nKnown settings from {logs} simulated logs; `held` is by the 95% interval")
+    print(table.round(3).to_string(), flush=True)
+
+
+def speed() -> None:
+    print()
+    for tasks, people in ((400, 30), (4000, 100), (200_000, 5000)):
+        log = labelsim.simulate(known_crowd(tasks, people))
+        plain = log.loc[~log["gold"], ["task", "worker", "label", "truth"]]
+        for kind, table in (("yes/no", plain), ("sliders and feedback", log)):
+            seconds = best_seconds(lambda table=table: labelsim.fit(table), repeats=1)
+            print(f"Fit to {len(table):,} answers, {kind}: {seconds:.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder that holds crowd/ and prevalence/")
+    parser.add_argument("--pilots", type=int, default=10, help="drawn from each real log")
+    parser.add_argument("--seed", type=int, default=0, help="of the pilots")
+    arguments = parser.parse_args()
+    if arguments.data is not None:
+        forecasts(arguments.data, arguments.pilots, arguments.seed)
+    recovery(logs=20)
+    speed()
