@@ -11,6 +11,7 @@ _HOMES = {
     "read_log": "logs.reading",
     "write_log": "logs.writing",
     "aggregate": "study.aggregating",
+    "analyse": "study.aggregating",
     "fit": "study.twin",
     "plan": "study.planner",
     "reproduce": "study.reproduce.papers",
