@@ -85,9 +85,8 @@ def main() -> None:
             for jobs in (1, 2)
         )
         each = 1000 * one / (14 * replicates)
-        print(
-            f"--jobs 1: {one:.1f} s ({each:.0f} ms a contest), --jobs 2: {two:.1f} s, ratio {one / two:.2f}x"
-        )
+        print(f"--jobs 1: {one:.1f} s, or {each:.0f} ms a contest")
+        print(f"--jobs 2: {two:.1f} s, ratio {one / two:.2f}x")
 
         for replicates in (100, 2000):
             keys = {"sweep": {}, "replicates": replicates, "crowd.people.count": 15}

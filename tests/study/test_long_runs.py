@@ -71,7 +71,8 @@ def test_a_run_that_dies_continues(scenario, tmp_path, no_report, mishap):
     (tmp_path / "mine.toml").write_text(scenario_text(study))
     labelsim.run(scenario(SMALL))  # so that the child has no compiled code to write
     program = (
-        "import os, sys, labelsim; from labelsim.study import journal; journal._SAVE_EVERY_SECONDS = 0\n"
+        "import os, sys, labelsim, labelsim.study.journal as journal\n"
+        "journal._SAVE_EVERY_SECONDS = 0\n"
         "def watch(done, total): done == 50 and os.kill(os.getpid(), 9)\n"
         "labelsim.run(*sys.argv[1:], jobs=1, progress=watch)"
     )
