@@ -1,0 +1,142 @@
+"""The `auto` display policy: find the attributes that people lean on, and hide those that dissent.
+
+Every query hides the first few of the attributes found so far, or none, or everything. The labels
+that come back show which attribute people read next, and in which direction. A weighted sum of
+those attributes is the guide's own opinion of a row, and it hides the ones that disagree with it.
+Unless the labels follow one median split at a time, it hides nothing.
+"""
+
+import math
+
+import numpy as np
+
+from labelsim.analysis.active.features import medians, standardised
+
+BLANK = -1
+"""The depth at which everything is hidden."""
+
+_OPEN_QUERIES = 16
+_LEAD_AGREEMENT = 0.9
+_LATER_AGREEMENT = 0.8
+_MOST_CUES = 6
+_WEIGHT_DECAY = 0.6
+_RARER_SHARE = 1 / 3
+_BLANK_PROBES = 3
+# Every other query is a probe at first, and ever fewer after this many queries.
+_EAGER_QUERIES = 40
+# The log-likelihood, against chance, that the deciding cue agrees with a label, and that it does not.
+_AGREES, _DIFFERS = math.log(2 * 0.96), math.log(2 * 0.04)
+_ENOUGH_EVIDENCE = 1.5
+_LONGEST_TAIL = 2.5
+
+
+class Guide:
+    """It writes into `hidden`, which the annotators read."""
+
+    def __init__(self, attributes: np.ndarray, hidden: np.ndarray) -> None:
+        self.hidden = hidden
+        self.sides = _sides(attributes)
+        self.scaled = standardised(standardised(attributes).clip(-_LONGEST_TAIL, _LONGEST_TAIL))
+        self.usable = np.count_nonzero(self.sides.any(axis=0))
+        self.most_cues = min(_MOST_CUES, self.usable)
+        self.cues: list[int] = []
+        """The attributes that people read, in their order."""
+        self.directions: list[int] = []
+        self.counts = np.zeros((self.most_cues + 1, 2, attributes.shape[1]))
+        """By depth: how often each attribute's side matched the label, and how often not."""
+        self.agreement = np.ones(self.most_cues + 1)
+        """By depth: how often the label followed the cue."""
+        self.blank_answers = [0, 0]
+        self.commoner = 0
+        """The class that people guess when shown nothing: 1, -1, or 0 if that is not known."""
+        self.opinion = np.zeros(len(attributes), int)
+        self.one_cue = False
+        self.queries = self.steered = 0
+        self.probes_due = 0.0
+        self.withheld: dict[int, list[int] | None] = {}
+
+    def hide(self, rows: np.ndarray) -> None:
+        for row in rows.tolist():
+            depth = self._depth(row)
+            self.withheld[row] = None if depth == BLANK else self.cues[:depth]
+            if depth:
+                self.hidden[row, slice(None) if depth == BLANK else self.cues[:depth]] = True
+
+    def learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        before = self.cues.copy(), self.directions.copy(), self.commoner
+        for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
+            withheld = self.withheld.pop(row)
+            if withheld is None:
+                self._learn_commoner(label)
+            elif withheld == self.cues[: len(withheld)]:
+                self._learn_cue(len(withheld), self.sides[row] * (2 * label - 1))
+        if (self.cues, self.directions, self.commoner) != before:
+            self._form_opinion()
+
+    def _depth(self, row: int) -> int:
+        """How many of the known cues to hide."""
+        self.queries += 1
+        if self.queries <= _OPEN_QUERIES or not self.one_cue:
+            return 0
+        self.steered += 1
+        self.probes_due += 0.5 * min(1, _EAGER_QUERIES / self.steered)
+        unexplored = len(self.cues) if len(self.cues) < self.most_cues else 0
+        if self.probes_due >= 1:
+            self.probes_due -= 1
+            if sum(self.blank_answers) < _BLANK_PROBES:
+                return BLANK
+            if unexplored:
+                return unexplored
+        opinion, sides = self.opinion[row], self.sides[row]
+        for depth, (cue, direction) in enumerate(zip(self.cues, self.directions, strict=True)):
+            if sides[cue] * direction == opinion:
+                return depth
+        return BLANK if opinion == self.commoner else unexplored
+
+    def _learn_commoner(self, label: int) -> None:
+        self.blank_answers[label] += 1
+        no, yes = self.blank_answers
+        steady = no + yes >= _BLANK_PROBES and max(no, yes) >= _LEAD_AGREEMENT * (no + yes)
+        self.commoner = (1 if yes > no else -1) if steady else 0
+
+    def _learn_cue(self, depth: int, matches: np.ndarray) -> None:
+        same, opposite = self.counts[depth]
+        same += matches > 0
+        opposite += matches < 0
+        agree, differ = np.maximum(same, opposite), np.minimum(same, opposite)
+        evidence = agree * _AGREES + differ * _DIFFERS
+        evidence[agree == 0] = evidence[self.cues[:depth]] = -np.inf
+        best = int(evidence.argmax())
+        if depth < len(self.cues):
+            bar = evidence[self.cues[depth]] + _ENOUGH_EVIDENCE
+        else:
+            # The more candidates there are, the likelier that one agrees by luck.
+            bar = math.log(max(self.usable - depth, 1)) + _ENOUGH_EVIDENCE
+        if evidence[best] > bar:
+            self.cues[depth:] = [best]
+            self.directions[depth:] = [1 if same[best] > opposite[best] else -1]
+            self.counts[depth + 1 :] = 0
+            self.agreement[depth:] = 1
+        if depth < len(self.cues) and agree[cue := self.cues[depth]]:
+            self.agreement[depth] = agree[cue] / (agree[cue] + differ[cue])
+            self.one_cue = (
+                self.agreement[0] >= _LEAD_AGREEMENT and self.agreement.min() >= _LATER_AGREEMENT
+            )
+
+    def _form_opinion(self) -> None:
+        """A median split calls half of the rows positive, though one class is usually rarer."""
+        weights = self.directions * _WEIGHT_DECAY ** np.arange(len(self.cues))
+        score = self.scaled[:, self.cues] @ weights
+        # Where people do not say which class is rarer, it is taken to lie in the longer tail.
+        skew = np.mean((score / (score.std() or 1)) ** 3)
+        lean = self.commoner or -math.tanh(3 * skew)
+        cut = np.quantile(score, 0.5 - lean * (0.5 - _RARER_SHARE))
+        self.opinion = np.where(score > cut, 1, -1)
+
+
+def _sides(attributes: np.ndarray) -> np.ndarray:
+    """1 above a column's median, -1 elsewhere, and 0 where it is missing or never varies."""
+    middle, top = medians(attributes), np.fmax.reduce(attributes)
+    high = np.where(middle < top, attributes > middle, attributes >= middle)
+    tells = ~np.isnan(attributes) & (np.fmin.reduce(attributes) < top)
+    return ((2 * high - 1) * tells).astype(np.int8)

@@ -1,0 +1,186 @@
+"""Active learning inside the contest: the learner chooses tasks, and the crowd labels them."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Any, Protocol, cast
+
+import numpy as np
+import simpy
+
+from labelsim.agents.tasks import TaskSet
+from labelsim.analysis.active.classifiers import CLASSIFIERS
+from labelsim.analysis.active.curve import Curve
+from labelsim.analysis.answers import Answers
+from labelsim.analysis.crowds import everyone
+from labelsim.analysis.methods import METHODS
+from labelsim.analysis.metrics import decide
+from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.errors import ScenarioError, unknown
+from labelsim.scenarios.schema import Scenario
+from labelsim.sim.contest import Outcome, play_contest
+from labelsim.sim.routing import ROUTERS, Platform, Router
+from labelsim.study.bundled_tables import with_synthetic_attributes
+from labelsim.study.lessons import apply_display, start_curve
+from labelsim.study.records import Record
+
+Process = Generator[simpy.Event, Any, None]
+
+_QUEUED_ROUTINGS = ("fixed", "adaptive")
+_BLIND_MODELS = ("signal-detection", "guesser")
+_ANSWER = np.dtype(
+    [("task", np.int32), ("worker", np.int32), ("value", np.float64), ("truth", np.int8)]
+)
+
+
+class QueuedRouter(Router, Protocol):
+    def queue(self, tasks: np.ndarray) -> None: ...
+
+
+def check_steering(scenario: Scenario) -> None:
+    active, hide = scenario.active, scenario.display.hide
+    if hide != "none" and scenario.tasks.images is not None:
+        raise ScenarioError('display.hide hides attributes, which images lack; set it to "none"')
+    if active is None:
+        if hide == "auto":
+            raise ScenarioError(
+                'display.hide = "auto" learns from the labels as they come in, so it needs '
+                '[active]; active.strategy = "random" keeps the order of tasks random'
+            )
+        return
+    if scenario.contest.routing not in _QUEUED_ROUTINGS:
+        raise ScenarioError('with [active], contest.routing must be "fixed" or "adaptive"')
+    if active.classifier not in CLASSIFIERS:
+        fault = unknown("classifier", active.classifier, CLASSIFIERS.names())
+        raise ScenarioError(f"active.classifier: {fault}")
+    if active.budget is not None and active.budget <= active.first:
+        raise ScenarioError(
+            f"active.budget = {active.budget} includes the {active.first} tasks of active.first, "
+            "which leaves nothing to query; raise it"
+        )
+    teaching_method(scenario)
+
+
+def teaching_method(scenario: Scenario) -> str:
+    """The aggregation whose labels the learner is taught."""
+    assert scenario.active is not None
+    named = scenario.active.method
+    if named is not None and named not in METHODS:
+        raise ScenarioError(f"active.method: {unknown('method', named, METHODS.names())}")
+    candidates = scenario.labels.methods if named is None else [named]
+    for method in candidates:
+        if scenario.contest.response == "probability" or not METHODS[method].needs_slider:
+            return method
+    raise ScenarioError(
+        f"active.method: {candidates[0]!r} needs a slider; choose another, or set "
+        'contest.response = "probability"'
+    )
+
+
+def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outcome, list[Record]]:
+    if not scenario.tasks.from_data:
+        tasks = with_synthetic_attributes(tasks, draws)
+    apply_display(scenario, tasks, draws)
+    records: list[Record] = []
+    if scenario.active is None:
+        outcome = play_contest(scenario, tasks, draws)
+    else:
+        curve = start_curve(scenario, tasks, draws)
+        outcome = play_contest(scenario, tasks, draws, lambda platform: Steered(platform, curve))
+        records += _records(curve, teaching_method(scenario))
+    notes = list(outcome.notes)
+    if scenario.display.hide != "none" and any(
+        group.count and group.model in _BLIND_MODELS for group in scenario.crowd.values()
+    ):
+        notes.append("Signal-detection people and guessers answer alike whatever is hidden.")
+    if scenario.active is not None and not curve.learner.trained:
+        notes.append("The labels never held both classes, so no model could be trained.")
+    return replace(outcome, notes=notes), records
+
+
+class Steered:
+    """Opens the learner's queries to the crowd, and retrains it once they are all answered."""
+
+    def __init__(self, platform: Platform, curve: Curve) -> None:
+        scenario = platform.scenario
+        assert scenario.active is not None
+        self.platform, self.curve, self.learner = platform, curve, curve.learner
+        self.retrain_seconds = scenario.active.retrain_seconds
+        self.method = METHODS[teaching_method(scenario)]
+        routing = cast(Any, ROUTERS[scenario.contest.routing])
+        self.router: QueuedRouter = routing(platform, queue_all=False)
+        self.pages = [np.empty(0, _ANSWER)]
+        self.unanswered = 0
+        self._open_round()
+
+    @property
+    def wanting(self) -> bool:
+        return self.router.wanting
+
+    def deal(self, worker: int, count: int) -> np.ndarray:
+        tasks = self.router.deal(worker, count)
+        self.unanswered += len(tasks)
+        return tasks
+
+    def observe(
+        self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
+    ) -> Process | None:
+        page = np.empty(len(tasks), _ANSWER)
+        page["task"], page["worker"], page["value"], page["truth"] = tasks, worker, answers, truth
+        self.pages.append(page)
+        self.unanswered -= np.count_nonzero(truth < 0)
+        upkeep = self.router.observe(worker, tasks, answers, truth)
+        return self._follow_up(upkeep) if upkeep is not None or self._round_answered() else None
+
+    def _round_answered(self) -> bool:
+        return self.round_open and not self.unanswered and not self.router.wanting
+
+    def _open_round(self) -> None:
+        tasks = self.learner.query()
+        self.round_open = len(tasks) > 0
+        if self.round_open:
+            self.router.queue(tasks)
+
+    def _follow_up(self, upkeep: Process | None) -> Process:
+        yield from upkeep or ()
+        if self._round_answered():
+            self.round_open = False
+            yield self.platform.clock.timeout(self.retrain_seconds)
+            self._relabel()
+            self.learner.retrain()
+            self.curve.mark()
+            self._open_round()
+
+    def _relabel(self) -> None:
+        """All the queries so far, because each new gold answer can change earlier labels."""
+        scenario, learner = self.platform.scenario, self.learner
+        # As bytes, which NumPy joins and reorders many times faster than records.
+        raw = np.concatenate([page.view(f"V{_ANSWER.itemsize}") for page in self.pages])
+        given = raw[raw.view(_ANSWER)["task"].argsort(kind="stable")].view(_ANSWER)
+        self.pages = [given]
+        starts_task = np.diff(given["task"], prepend=-1) > 0
+        worker_numbers = (np.bincount(given["worker"]) > 0).cumsum(dtype=np.int32) - 1
+        answers = Answers(
+            task=starts_task.cumsum(dtype=np.int32) - 1,
+            worker=worker_numbers[given["worker"]],
+            value=given["value"].copy(),
+            slider=scenario.contest.response == "probability",
+            gold_truth=given["truth"][starts_task],
+            workers=int(worker_numbers[-1]) + 1,
+            stopped_early=scenario.contest.routing != "fixed",
+        )
+        probability = np.zeros(self.platform.tasks)
+        answered = given["task"][starts_task & (given["truth"] < 0)]
+        estimate = self.method.estimate(answers, everyone(answers))
+        probability[answered] = estimate.probability[0, : len(answered)]
+        queried = learner.queried[: learner.asked]
+        learner.labels[: learner.asked] = decide(probability[queried], scenario.threshold)
+
+
+def _records(curve: Curve, method: str) -> Iterator[Record]:
+    if not curve.marks:
+        return
+    yield from (Record("active", method, *entry) for entry in curve.summary().items())
+    points = curve.points()
+    for metric, values in curve.at(points).items():
+        for labels, value in zip(points.tolist(), values.tolist(), strict=True):
+            yield Record("active", method, metric, value, "learning", labels)
