@@ -24,6 +24,8 @@ class Planning(Section):
     """How many positive gold tasks exist. A gold set that needs more is made smaller."""
     responses: Choices[Literal["probability", "binary"]] | None = None
     """The response modes to try. Unset: both."""
+    feedback: Choices[bool] | None = None
+    """Whether gold gives feedback. Unset: as in the scenario; both if its pilot had none."""
     gold_prevalences: Choices[Share] | None = None
     """Unset: 0.2 to 0.8, and the scenario's own."""
     gold_shares: Choices[Annotated[float, Field(ge=0, le=0.95)]] | None = None

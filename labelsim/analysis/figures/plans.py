@@ -29,7 +29,7 @@ def frontier_figure(
             plot.axvline(budget, color=_LIMIT, linestyle="--", label="budget")
         plot.set_xlabel("Spend on answers, gold and prizes")
         # The worst policies tried would otherwise flatten the rest.
-        top = 1.6 * pd.concat([frontier[metric], given[[metric]]]).max()
+        top = 1.3 * pd.concat([frontier[metric], given[[metric]]]).max()
         plot.set_ylim(0, top if top > 0 else None)
     spends = pd.concat([tried["spend"], given[["spend"]]])
     if 0 < 4 * spends.min() < spends.max():

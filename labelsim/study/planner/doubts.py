@@ -1,5 +1,6 @@
 """Whether a plan survives halving and doubling each parameter that no pilot has determined."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from labelsim.scenarios.presets import PRESETS
 from labelsim.scenarios.schema import Group, Scenario
 from labelsim.scenarios.validation import changed
 from labelsim.study.planner.rules import HOLD, Rule, Verdict, judge, outcomes
-from labelsim.study.planner.space import Policy
-from labelsim.study.planner.trials import Scores, Trials
+from labelsim.study.planner.space import Policy, Space
+from labelsim.study.planner.trials import Scores, Trials, joined
 
 FACTORS = (0.5, 2.0)
 WORTH_CHANGING = 0.02
@@ -29,6 +30,8 @@ _LEVERS = {
     **dict.fromkeys(("sensitivity_spread", "bias_spread"), "gold_share"),
 }
 _MAIN_DEFAULTS = ("sensitivity", "difficulty", "prevalence_weight")
+_TIMING = ("seconds", "seconds_spread", "break_hours")
+_FEWEST, _MOST = 4, 30
 _RESAMPLES = 40
 _RIVAL_STEPS = 2
 
@@ -97,41 +100,108 @@ def scaled(scenario: Scenario, doubt: Doubt, factor: float) -> Scenario:
     return changed(scenario, {doubt.key: doubt.times(factor), "uncertainty": draws})
 
 
+def bears_on(space: Space, doubt: Doubt) -> bool:
+    """Whether the parameter can change the labels or the spend under any policy."""
+    rules = space.scenario.contest
+    told = rules.told is not None or any(block.announce for block in rules.blocks)
+    if doubt.name in ("prevalence_weight", "learning_rate"):
+        return told or rules.miss_weight != 1 or any(policy.teaches for policy in space.policies)
+    if doubt.name in SLIDER:
+        return any(policy.response == "probability" for policy in space.policies)
+    if doubt.name in _TIMING:
+        return rules.deadline is not None
+    return told or doubt.name != "told_weight"
+
+
 def put_to_test(
     trials: Trials, policy: Policy, rule: Rule, doubts: list[Doubt], contests: int
 ) -> list[Check]:
-    """Share about `contests` among the plan and its rivals in every world."""
-    scenario, space = trials.scenario, trials.space
+    """Play the plan and its rivals a little in every world, and more where it seems to fail.
+
+    About `contests` are played in all.
+    """
+    scenario = trials.scenario
     worlds = [
-        (doubt, factor, [policy, *space.moved(policy, doubt.lever, _RIVAL_STEPS)])
+        _World(doubt, factor, scaled(scenario, doubt, factor), [policy, *rivals])
         for doubt in doubts
+        for rivals in [_rivals(trials.space, policy, doubt.lever)]
         for factor in FACTORS
         if doubt.times(factor) != doubt.value
     ]
-    cells = sum(len(policies) for *_, policies in worlds)
-    each = range(int(np.clip(contests // max(cells, 1), 6, max(6, contests // 6))))
-    orders = [
-        trials.order(rival, each)._replace(scenario=world)
-        for doubt, factor, policies in worlds
-        for world in [scaled(scenario, doubt, factor)]
-        for rival in policies
+
+    def play(chosen: list[_World], first: int) -> int:
+        cells = [(world, one) for world in chosen for one in world.policies]
+        end = first + int(np.clip(contests // 2 // max(len(cells), 1), _FEWEST, _MOST))
+        orders = [
+            trials.order(one, range(first, end))._replace(scenario=world.scenario)
+            for world, one in cells
+        ]
+        for (world, one), scores in zip(cells, trials.bench.play(orders), strict=True):
+            world.scores[one] = joined([world.scores[one], scores]) if first else scores
+        return end
+
+    played = play(worlds, 0)
+    play([world for world in worlds if world.unsettled(rule)], played)
+    return [world.check(rule) for world in worlds]
+
+
+@dataclass
+class _World:
+    doubt: Doubt
+    factor: float
+    scenario: Scenario
+    policies: list[Policy]
+    """The plan's, and then its rivals."""
+    scores: dict[Policy, Scores] = field(default_factory=dict)
+
+    def unsettled(self, rule: Rule) -> bool:
+        ours, *rivals = (judge(own, self.scenario, HOLD, True) for own in self.scores.values())
+        check = self.check(rule)
+        shaky = check.outcomes["limits_held"].mean() < HOLD
+        return check.survives and (
+            shaky or any(_beats(one, ours, WORTH_CHANGING) for one in rivals)
+        )
+
+    def check(self, rule: Rule) -> Check:
+        ours = self.scores[self.policies[0]]
+        savings = {
+            rival: saving
+            for rival in self.policies[1:]
+            if (saving := _clear_saving(ours, self.scores[rival], self.scenario)) is not None
+        }
+        better = max(savings, key=savings.__getitem__, default=None)
+        saving = np.nan if better is None else savings[better]
+        return Check(self.doubt, self.factor, outcomes(ours, self.scenario, rule), better, saving)
+
+
+def _rivals(space: Space, policy: Policy, lever: str) -> list[Policy]:
+    """Other choices on one lever. A plan that gives no feedback is set against some that do."""
+    if lever != "gold_prevalence" or policy.teaches:
+        return space.moved(policy, lever, _RIVAL_STEPS)
+
+    def distance(other: Policy) -> tuple[float, ...]:
+        return (
+            abs(other.gold_share - (policy.gold_share or 0.2)),
+            abs((other.gold_prevalence or 0) - 0.5),
+            abs((other.gold_count or 0) - (policy.gold_count or 0)),
+        )
+
+    alike = [
+        other
+        for other in space.policies
+        if other.teaches and other.response == policy.response and other.buying == policy.buying
     ]
-    played, checks = iter(trials.bench.play(orders)), []
-    for doubt, factor, (_, *rivals) in worlds:
-        ours = next(played)
-        savings = {rival: _clear_saving(ours, next(played), scenario) for rival in rivals}
-        clear = {rival: saving for rival, saving in savings.items() if saving is not None}
-        better = max(clear, key=clear.__getitem__, default=None)
-        saving = np.nan if better is None else clear[better]
-        checks.append(Check(doubt, factor, outcomes(ours, scenario, rule), better, saving))
-    return checks
+    if not alike:
+        return space.moved(policy, lever, _RIVAL_STEPS)
+    middle = min(alike, key=distance)
+    return space.moved(middle, lever, _RIVAL_STEPS) or [middle]
 
 
 def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario) -> float | None:
     """What a rival saves, if it wins in nearly all resamples of the contests. Both are retuned."""
 
     def verdicts(rows: np.ndarray) -> tuple[Verdict, Verdict]:
-        return judge(ours[rows], scenario, HOLD), judge(theirs[rows], scenario, HOLD)
+        return judge(ours[rows], scenario, HOLD, True), judge(theirs[rows], scenario, HOLD, True)
 
     plan, rival = verdicts(np.arange(len(ours)))
     if not _beats(rival, plan, WORTH_CHANGING):

@@ -8,14 +8,19 @@ from labelsim.study.planner.search import Search
 from labelsim.study.planner.space import Policy, distinct
 
 POINTS = 7
+_DEAREST = 2.5
+"""The frontier ends where the total cost is this many times the least."""
 
 
 def frontier_policies(search: Search) -> dict[Policy, Rule]:
     """Policies foreseen to make the cheapest errors for their spend, each with its best rule."""
     policies = [search.space.policies[row] for row in _efficient(search.outlook)]
-    scores = search.trials.first(policies, search.heat // 2)
+    # A threshold takes more contests to tune than a method alone.
+    scores = search.trials.first([one for one in policies if one.adaptive], search.glance)
+    scores |= search.trials.first([one for one in policies if not one.adaptive], search.round // 2)
     return {
-        policy: judge(own, search.scenario, search.share).rule for policy, own in scores.items()
+        policy: judge(own, search.scenario, search.share, True).rule
+        for policy, own in scores.items()
     }
 
 
@@ -27,6 +32,7 @@ def undominated(spend: np.ndarray, error_cost: np.ndarray) -> np.ndarray:
 
 def _efficient(outlook: Outlook) -> list[int]:
     spend, errors = outlook.spend, outlook.error_cost
-    # Where answers are free, every level of spend is the same one.
-    levels = np.geomspace(spend.min() + 1e-9, spend[errors.argmin()] + 1e-9, POINTS) * (1 + 1e-9)
+    sensible = spend + errors <= _DEAREST * (spend + errors).min()
+    ends = spend[sensible].min(), spend[np.where(sensible, errors, np.inf).argmin()]
+    levels = np.geomspace(*np.add(ends, 1e-9), POINTS) * (1 + 1e-9)
     return distinct([int(np.where(spend <= level, errors, np.inf).argmin()) for level in levels])

@@ -13,7 +13,7 @@ from labelsim.study.contests import build_tasks
 from labelsim.study.folder import output_folder
 from labelsim.study.loading import ScenarioSource, arm_scenario, as_scenario
 from labelsim.study.parallel import Progress
-from labelsim.study.planner.doubts import doubts_of, put_to_test
+from labelsim.study.planner.doubts import bears_on, doubts_of, put_to_test
 from labelsim.study.planner.frontier import frontier_policies
 from labelsim.study.planner.pilots import pilots_for
 from labelsim.study.planner.result import Plan, Scored
@@ -55,7 +55,8 @@ def _plan(given: Scenario, jobs: int | None, progress: Progress | None) -> Plan:
     base = arm_scenario(given, _ONE_CROWD)
     _refuse_unplannable(base)
     contests = _contests(base)
-    doubts, space = doubts_of(base), Space(base)
+    space = Space(base)
+    doubts = [doubt for doubt in doubts_of(base) if bears_on(space, doubt)]
     bench = Bench(jobs, _expected(space, contests, len(doubts)), progress)
     trials = Trials(reseeded(base, "search"), space, bench)
     kinds = {(policy.response, policy.routing): policy for policy in reversed(space.policies)}
@@ -130,7 +131,8 @@ def _as_given(scenario: Scenario, contests: int) -> Order:
 def _policy_of(scenario: Scenario) -> Policy:
     gold, rules = scenario.gold, scenario.contest
     effort = scenario.adaptive.confidence if rules.routing == "adaptive" else scenario.labels.votes
-    return Policy(rules.response, gold.prevalence, gold.share, gold.count, rules.routing, effort)
+    dealt = (gold.feedback, gold.prevalence, gold.share, gold.count)
+    return Policy(rules.response, *dealt, rules.routing, effort)
 
 
 def _score(

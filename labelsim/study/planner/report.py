@@ -15,6 +15,7 @@ from labelsim.study.planner.words import assumptions, pilot_words, recommendatio
 
 _TITLES = {
     "contest.response": "response",
+    "gold.feedback": "feedback",
     "gold.prevalence": "gold prevalence",
     "gold.share": "gold share",
     "gold.count": "gold tasks",

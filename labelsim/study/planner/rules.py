@@ -12,6 +12,8 @@ from labelsim.study.planner.trials import Scores
 
 HOLD = 0.9
 """The share of contests in which all limits must hold together."""
+# About how much the logarithm of cost rises as that of an error rate is pushed down.
+_PRICE_OF_EXCESS = 0.25
 
 
 class Rule(NamedTuple):
@@ -59,10 +61,12 @@ def needed_share(contests: int) -> float:
     return float(np.min(held[rate_interval(held, contests)[0] >= HOLD] / contests, initial=2.0))
 
 
-def judge(scores: Scores, scenario: Scenario, share: float) -> Verdict:
+def judge(scores: Scores, scenario: Scenario, share: float, lenient: bool = False) -> Verdict:
     """The cheapest rule expected to keep the rate limits in `share` of contests, or the nearest.
 
     Bad contests are foreseen from the mean and spread, which needs far fewer than counting them.
+    Where the threshold is fixed, `lenient` prefers a good method that nearly keeps the limits to a
+    poor one that does: that tells a search to buy a little more.
     """
     limited = _limited_counts(scores, scenario)
     excess = np.full(scores.misses.shape[1:], -np.inf)
@@ -73,6 +77,10 @@ def judge(scores: Scores, scenario: Scenario, share: float) -> Verdict:
         variance = np.maximum(counts.var(axis=0, ddof=1), mean * (1 - mean / (cases.mean() + 1)))
         allowed = np.floor(limit * cases.mean() + 1e-9) + 0.5
         excess = np.maximum(excess, np.log((mean + deviations * np.sqrt(variance)) / allowed))
+    if lenient and len(scores.thresholds) == 1:
+        costs = _error_costs(scores, scenario).mean(axis=0) + scores.contests["spend"].mean()
+        merit = np.log(costs + 1e-12) + _PRICE_OF_EXCESS * np.maximum(excess, 0)
+        excess[merit > merit.min()] = np.inf
     verdict = _cheapest(scores, scenario, excess <= max(excess.min(), 0))
     # Spend varies less than errors do, so the rates keep most of the room for bad luck.
     overspend = _overspend(scores, scenario, 1 - (1 - share) / (4 if limited else 1))

@@ -16,7 +16,7 @@ SMALL_SPACE = 48
 FIRST_LOOK, SURVEY_ROUNDS, SURVEY_ROUND = 36, 4, 12
 ENTRANTS, CHALLENGERS, FINALISTS = 12, 4, 3
 _CLIMBS = 2
-_ATTEMPTS = 3
+_ATTEMPTS, _MOST_STEPS = 3, 4
 
 
 class Winner(NamedTuple):
@@ -31,32 +31,46 @@ class Search:
         self.trials, self.contests = trials, contests
         self.space, self.scenario = trials.space, trials.scenario
         self.small = len(self.space.policies) <= SMALL_SPACE
+        self.glance = max(2, contests // 75)
         self.heat, self.round = max(4, contests // 25), max(8, contests // 10)
-        """The contests that each entrant plays, and each of those that go through."""
+        """The contests of a policy in the survey, of an entrant, and of one that goes through."""
         self.share = min(needed_share(contests), 0.99)
         """The share of contests in which a policy is asked to keep the limits."""
+        self.field: list[Policy] = []
         self.rejected: set[Policy] = set()
         self.outlook = self._survey()
 
     def winner(self) -> Winner:
         """The cheapest policy that keeps the limits, or the nearest. Each call asks for more."""
-        leaders = []
+        self.field = self.field or self._race()
+        if not has_limits(self.scenario):
+            field = self._best(self.field, self.contests // 4, 2)
+            best = self._best(field, self.contests // 2, 1)[0]
+            return Winner(best, self._strict([best], self.contests // 2)[best], True)
+        leaders, certified = [], []
         for _ in range(_ATTEMPTS):
-            leaders.append(leader := self._race())
+            leaders.append(leader := self._best_within_limits())
+            hoped = self._judged([leader], self.contests // 4)[leader]
             verdict = self._certified(leader)
-            hopeless = not self._judged([leader], self.contests // 4)[leader].feasible
             self.share = (1 + 2 * self.share) / 3
-            if verdict is not None:
-                return Winner(leader, verdict, True)
-            self.rejected.add(leader)
-            if hopeless:
+            if verdict is None:
+                self.rejected.add(leader)
+            else:
+                certified.append(Winner(leader, verdict, True))
+                # A poor method may keep the limits where a good one only needed more answers.
+                if verdict.rule.method == hoped.rule.method or verdict.cost < 1.03 * hoped.cost:
+                    break
+            if not hoped.feasible:
                 break
-        verdicts = self._judged(leaders, self.contests // 2)
+            self.field += self.space.moved(leader, "effort")
+        if certified:
+            return min(certified, key=lambda winner: winner.verdict.cost)
+        verdicts = self._strict(leaders, self.contests // 2)
         nearest = _ranked(verdicts, 0.0)[0]
         return Winner(nearest, verdicts[nearest], False)
 
     def _survey(self) -> Outlook:
-        policies, contests = self.space.policies, max(2, self.contests // 75)
+        policies, contests = self.space.policies, self.glance
         if self.small:
             return Outlook.of(self._judged(policies, self.heat).values())
         landscape = Landscape(self.space)
@@ -67,47 +81,41 @@ class Search:
             verdicts |= self._judged(self._promising(outlook, SURVEY_ROUND, verdicts), contests)
         return landscape.outlook(verdicts, hope=0.0, relearn=False)
 
-    def _race(self) -> Policy:
+    def _race(self) -> list[Policy]:
         """Successive halving. Along the way the leaders meet challengers from near them."""
-        field = [policy for policy, own in self.trials.scores.items() if len(own) >= self.round]
-        if not field:
-            entrants = self._promising(self.outlook, SMALL_SPACE if self.small else ENTRANTS)
-            field = self._best(entrants, self.heat, 8 if self.small else 5)
+        entrants = self._promising(self.outlook, SMALL_SPACE if self.small else ENTRANTS)
+        field = self._best(entrants, self.heat, 8 if self.small else 5)
         for _ in range(_CLIMBS):
             verdicts = self._judged(field, self.round)
             leader = self._best(field, self.round, 1)[0]
-            fresh = self._promising(self._corrected(verdicts), CHALLENGERS, field)
-            fresh += [*self.space.moved(leader, "effort"), *self.space.moved(leader, "aim")]
-            field += self._best({*fresh} - {*field}, self.heat, 3)
-        field = self._best(field, self.round, FINALISTS + self.small)
-        if has_limits(self.scenario):
-            return self._best_within_limits(field)
-        return self._best(self._best(field, self.contests // 4, 2), self.contests // 2, 1)[0]
+            near = self._promising(self._corrected(verdicts), CHALLENGERS, field)
+            near += [*self.space.moved(leader, "effort"), *self.space.moved(leader, "aim")]
+            field += self._best({*near} - {*field}, self.heat, 2)
+        return self._best(field, self.round, FINALISTS + self.small)
 
-    def _best_within_limits(self, field: list[Policy]) -> Policy:
+    def _best_within_limits(self) -> Policy:
         """A leader that proves to break a limit is joined by those that buy more or less."""
-        for _ in range(_ATTEMPTS):
-            leader = self._best(field, self.contests // 4, 1)[0]
-            verdict = self._judged([leader], self.contests // 4)[leader]
+        contests = self.contests // 4
+        for _ in range(_MOST_STEPS):
+            leader = self._best(self.field, contests, 1)[0]
+            verdict = self._judged([leader], contests)[leader]
             if verdict.feasible:
-                break
-            field += [
+                return leader
+            self.field += [
                 near
                 for near in self.space.moved(leader, "effort")
                 if (near.effort > leader.effort) == (verdict.excess > verdict.overspend)
             ]
-        return self._best(field, self.contests // 4, 1)[0]
+        return _ranked(self._strict(self._standing(self.field), contests), 0.0)[0]
 
     def _certified(self, policy: Policy) -> Verdict | None:
         """Half the contests will do if they already settle it."""
         half = self.trials.first([policy], self.contests // 2)[policy]
-        hoped, verdict = judge(half, self.scenario, self.share), certify(half, self.scenario)
-        if not has_limits(self.scenario):
-            return hoped
+        hoped, verdict = judge(half, self.scenario, self.share, True), certify(half, self.scenario)
         if verdict is not None and verdict.cost <= 1.005 * hoped.cost:
             return verdict
-        if verdict is None and max(hoped.excess, hoped.overspend) > 0.1:
-            return None
+        if max(hoped.excess, hoped.overspend) > 0.1:
+            return verdict
         return certify(self.trials.first([policy], self.contests)[policy], self.scenario)
 
     def _corrected(self, verdicts: dict[Policy, Verdict]) -> Outlook:
@@ -124,11 +132,18 @@ class Search:
         return Outlook(*np.maximum(guessed[:2], 0), *guessed[2:])
 
     def _judged(self, policies: Iterable[Policy], contests: int) -> dict[Policy, Verdict]:
-        scores = self.trials.first(policies, contests)
-        return {policy: judge(own, self.scenario, self.share) for policy, own in scores.items()}
+        scores = self.trials.first(policies, contests).items()
+        return {policy: judge(own, self.scenario, self.share, True) for policy, own in scores}
+
+    def _strict(self, policies: Iterable[Policy], contests: int) -> dict[Policy, Verdict]:
+        scores = self.trials.first(policies, contests).items()
+        return {policy: judge(own, self.scenario, self.share) for policy, own in scores}
+
+    def _standing(self, policies: Iterable[Policy]) -> list[Policy]:
+        return sorted({*policies} - self.rejected or {*policies})
 
     def _best(self, policies: Iterable[Policy], contests: int, count: int) -> list[Policy]:
-        field = sorted({*policies} - self.rejected or {*policies})
+        field = self._standing(policies)
         doubt = 0.0 if contests >= self.contests // 4 else 0.3 / np.sqrt(contests)
         return _ranked(self._judged(field, contests), doubt)[:count] if field else []
 

@@ -30,6 +30,7 @@ class Policy(NamedTuple):
     """What must be decided before a contest is played; each field is a lever."""
 
     response: str
+    feedback: bool
     gold_prevalence: float | None
     gold_share: float
     gold_count: int | None
@@ -42,6 +43,14 @@ class Policy(NamedTuple):
     @property
     def adaptive(self) -> bool:
         return self.routing == "adaptive"
+
+    @property
+    def buying(self) -> tuple[str, float, float | None]:
+        return self.routing, self.effort, self.aim
+
+    @property
+    def teaches(self) -> bool:
+        return self.feedback and self.gold_share > 0
 
 
 class Space:
@@ -75,6 +84,7 @@ class Space:
         """The dotted keys that put a policy into a scenario."""
         settings: dict[str, Any] = {
             "contest.response": policy.response,
+            "gold.feedback": policy.feedback,
             "gold.prevalence": policy.gold_prevalence,
             "gold.share": policy.gold_share,
             "gold.count": policy.gold_count,
@@ -103,13 +113,15 @@ class Space:
 
     def coordinates(self) -> np.ndarray:
         """Policies x features, each from 0 to 1, on scales along which cost changes evenly."""
-        response, prevalence, share, count, routing, effort, aim = zip(*self.policies, strict=True)
+        levers = zip(*self.policies, strict=True)
+        response, feedback, prevalence, share, count, routing, effort, aim = levers
         routings, efforts = np.array(routing), np.array(effort, float)
         adaptive = routings == "adaptive"
         efforts[adaptive] = _unit(logit(efforts[adaptive]))
         efforts[~adaptive] = _unit(np.log(efforts[~adaptive]))
         columns = [
             np.array(response) == "probability",
+            np.array(feedback),
             np.nan_to_num(np.array(prevalence, float)),
             np.sqrt(share),
             np.log1p(np.nan_to_num(np.array(count, float))),
@@ -117,7 +129,9 @@ class Space:
             logit(np.nan_to_num(np.array(aim, float), nan=np.median(self._aims))),
             *(routings == name for name in self.routings[1:]),
         ]
-        return np.column_stack([_unit(column.astype(float)) for column in columns])
+        return np.column_stack(
+            [_unit(column.astype(float)) for column in columns if np.ptp(column * 1)]
+        )
 
     def _gold_ladders(self) -> list[list[Any]]:
         scenario = self.scenario
@@ -133,7 +147,9 @@ class Space:
             shares = _with_own(SHARES, gold.share)
         if scenario.plan.max_gold_positives == 0:
             shares.append(0.0)
+        untaught = any(key.endswith(".learning_rate") for key in scenario.undetermined)
         return [
+            self._ladder("feedback", "gold.feedback", [gold.feedback, gold.feedback or untaught]),
             self._ladder("gold_prevalences", "gold.prevalence", prevalences),
             self._ladder("gold_shares", "gold.share", shares),
             self._ladder("gold_counts", "gold.count", counts),
@@ -167,16 +183,18 @@ class Space:
         rules = self.scenario.contest
         other_gold = rules.qualification or any(block.gold_share for block in rules.blocks)
         for rungs in product(*map(enumerate, ladders)):
-            place, (response, prevalence, share, count, routing) = zip(*rungs, strict=True)
+            place, (response, feedback, prevalence, share, count, routing) = zip(
+                *rungs, strict=True
+            )
             if share or other_gold:
                 count = self._within_cap(prevalence, count)
                 if count is not None and count < max(1, rules.qualification):
                     continue
             else:  # gold that is never dealt makes no difference
-                prevalence, count = ladders[1][0], ladders[3][0]
+                feedback, prevalence, count = (ladders[lever][0] for lever in (1, 2, 4))
             for (i, effort), (j, aim) in product(*map(enumerate, buying[routing])):
-                policy = Policy(response, prevalence, share, count, routing, effort, aim)
-                yield (*place, i, j), policy
+                gold = (feedback, prevalence, share, count)
+                yield (*place, i, j), Policy(response, *gold, routing, effort, aim)
 
     def _within_cap(self, prevalence: float | None, count: int | None) -> int | None:
         cap, monitor = self.scenario.plan.max_gold_positives, self.scenario.monitor

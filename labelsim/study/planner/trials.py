@@ -26,7 +26,7 @@ CONTEST = np.dtype(
         )
     ]
 )
-_BATCH = 10
+_BATCH = 5
 _WORTH_PROCESSES_SECONDS = 6.0
 _MOST_PROCESSES = 16
 
@@ -71,9 +71,7 @@ class Order(NamedTuple):
 def score_contests(
     scenario: Scenario, settings: Mapping[str, Any], thresholds: np.ndarray, replicates: range
 ) -> Scores:
-    # A fit's plausible values are many, and checking them again for each batch would be slow.
-    plain = arm_scenario(scenario.model_copy(update={"uncertainty": []}), settings)
-    arm = plain.model_copy(update={"uncertainty": scenario.uncertainty})
+    arm = arm_scenario(scenario, settings)
     methods = applicable_methods(arm)
     contests = np.zeros(len(replicates), CONTEST)
     misses, false_alarms = np.zeros((2, len(replicates), len(methods), len(thresholds)), np.int32)

@@ -49,6 +49,10 @@ def lever_words(policy: Policy, lever: str) -> str:
         return "no gold"
     if lever == "gold_share":
         return f"gold on {share(policy.gold_share)} of trials"
+    return f"{'feedback' if policy.feedback else 'no feedback'} on {_gold_words(policy)}"
+
+
+def _gold_words(policy: Policy) -> str:
     if policy.gold_prevalence is None:
         return "gold at the data's own prevalence"
     return f"gold that is {share(policy.gold_prevalence)} positive"
@@ -65,7 +69,7 @@ def _instructions(plan: Plan) -> str:
         positives = round(scores.contests["gold_positives"].mean())
         count = f"{policy.gold_count:,} tasks of " if policy.gold_count else ""
         gold = (
-            f"Prepare {count}{lever_words(policy, 'gold_prevalence')} ({positives:,} known "
+            f"Prepare {count}{_gold_words(policy)} ({positives:,} known "
             f"positives in all), and deal {lever_words(policy, 'gold_share')} until a person has "
             f"seen it all, {'with' if scenario.gold.feedback else 'without'} feedback."
         )
