@@ -76,7 +76,7 @@ class AdaptiveVotes:
     ) -> Generator[simpy.Event, Any, None] | None:
         self.passed_over.discard(worker)
         self.last_page = self.clock.now
-        self.under_way -= np.count_nonzero(truth < 0)
+        self.under_way -= int(np.count_nonzero(truth < 0))
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
         if self.finished:
             self.doubtful.add(self.stopping.second_look())
