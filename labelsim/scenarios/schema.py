@@ -163,7 +163,7 @@ class Labels(Section):
     """How answers become labels."""
 
     votes: Votes = 9
-    """Answers per task: sampled under open routing, bought under fixed routing."""
+    """Answers per task: sampled under open routing, bought under fixed, the most under adaptive."""
     methods: list[str] = Field(["mean", "worker-llo", "worker-crowd-llo", "pooled"], min_length=1)
     """The aggregation methods to compare."""
     resamples: int = Field(1, ge=1, le=1000)

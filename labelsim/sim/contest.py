@@ -21,7 +21,7 @@ from labelsim.sim.feasibility import expected_judgments, refuse_impossible
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
 from labelsim.sim.people import HOUR, Person, recruit
-from labelsim.sim.routing import ROUTERS, Platform, RouterFactory
+from labelsim.sim.routing import OFF_DUTY, ROUTERS, Platform, RouterFactory
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -179,6 +179,7 @@ class RoutedContest:
         self.known = tasks.truth.copy()
         self.known[: tasks.production] = -1
         self.waiting: deque[simpy.Event] = deque()
+        self.off_duty: list[simpy.Event] = []
         self.uncalled = 0
 
     def play(self) -> Outcome:
@@ -200,9 +201,8 @@ class RoutedContest:
         for sitting in count(1):
             goal, keenness = person.trials_after(sitting), 1.0
             while person.trials < goal:
-                while (dealt := self._ask(person, goal)) is None:
-                    self.waiting.append(clock.event())
-                    yield self.waiting[-1]
+                while isinstance(dealt := self._ask(person, goal), simpy.Event):
+                    yield dealt
                     self._call_next()
                 page, seconds = dealt
                 tasks, answers = page["task"].copy(), page["answer"].copy()
@@ -210,24 +210,26 @@ class RoutedContest:
                 keenness = floor.review(person)
                 upkeep = self.router.observe(person.worker, tasks, answers, self.known[tasks])
                 if upkeep is not None:
-                    clock.process(upkeep).callbacks.append(self._call_waiting)
+                    clock.process(upkeep).callbacks.append(self._call_everyone)
                 self._call_waiting()
                 if person.removed:
                     return
             yield clock.timeout(person.rest(sitting, keenness))
 
-    def _ask(self, person: Person, goal: int) -> tuple[np.ndarray, float] | None:
+    def _ask(self, person: Person, goal: int) -> tuple[np.ndarray, float] | simpy.Event:
+        """A page and its seconds, or the call to wait for."""
         floor = self.floor
         if not self.router.wanting or floor.clock.now > floor.deadline:
-            return None
+            return self._join(self.waiting)
         length = floor.page_length(person, min(self.batch, goal - person.trials))
         routed = NOT_ROUTED
         if slots := floor.dealer.production_slots(
             person.worker, length, person.stretch, person.stretch_start
         ):
-            routed = np.array(self.router.deal(person.worker, slots), np.int32)
-            if not len(routed):
-                return None
+            chosen = self.router.deal(person.worker, slots)
+            if not len(chosen):
+                return self._join(self.off_duty if chosen is OFF_DUTY else self.waiting)
+            routed = np.array(chosen, np.int32)
             # Compiled code would read past its arrays; a negative number views as a huge one.
             if (
                 len(routed) > slots
@@ -236,7 +238,16 @@ class RoutedContest:
                 raise ScenarioError("a routing policy must deal at most `count` production tasks")
         return floor.answer_page(person, length, floor.clock.now, routed)
 
-    def _call_waiting(self, _: simpy.Event | None = None) -> None:
+    def _join(self, queue: deque[simpy.Event] | list[simpy.Event]) -> simpy.Event:
+        queue.append(self.floor.clock.event())
+        return queue[-1]
+
+    def _call_everyone(self, _: simpy.Event) -> None:
+        self.waiting += self.off_duty
+        self.off_duty.clear()
+        self._call_waiting()
+
+    def _call_waiting(self) -> None:
         """Let those who wait ask again, one by one, for as long as there is work."""
         self.uncalled = len(self.waiting)
         self._call_next()

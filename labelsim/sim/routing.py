@@ -11,6 +11,9 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.registry import Registry
 from labelsim.scenarios.schema import Scenario
 
+OFF_DUTY = np.empty(0, np.int32)
+"""Deal this to someone who need not ask again until work returned by `observe` has finished."""
+
 
 @dataclass(frozen=True)
 class Platform:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import labelsim
 from labelsim.analysis.metrics import score
+from labelsim.sim.adaptive import AdaptiveVotes
 
 
 def crowd_means(scenario):
@@ -141,3 +142,16 @@ def test_work_ends_only_when_nobody_left_could_help(
 def test_nobody_is_passed_over_when_everyone_counts_as_best(scenario, play):
     _, router = play(scenario({"adaptive.best_share": 1.0, "crowd.people.sensitivity": 0.5}))
     assert not router.passed_over and not router.recalled
+
+
+def test_people_passed_over_do_not_ask_again_after_every_page(scenario, play):
+    asked = []
+
+    class Counted(AdaptiveVotes):
+        def deal(self, worker, count):
+            tasks = super().deal(worker, count)
+            asked.append(len(tasks))
+            return tasks
+
+    play(scenario({"tasks.count": 3000, "crowd.people.count": 300}), policy=Counted)
+    assert len(asked) < 5 * np.count_nonzero(asked)

@@ -10,7 +10,7 @@ import simpy
 from labelsim.sim.adaptive.backlog import Backlog
 from labelsim.sim.adaptive.stopping import Stopping
 from labelsim.sim.people import HOUR
-from labelsim.sim.routing import Platform
+from labelsim.sim.routing import OFF_DUTY, Platform
 
 PROVEN = 0.3
 """The chance of being among the best from which a person gets the doubtful tasks first."""
@@ -59,7 +59,7 @@ class AdaptiveVotes:
         standing = self.beliefs.standing[worker]
         if self.choosy and standing < self.least_standing and worker not in self.recalled:
             self.passed_over.add(worker)
-            return _NOTHING
+            return OFF_DUTY
         first, second = self.fresh, self.doubtful
         if standing < PROVEN:
             count = min(count, max(AUDITION, int(self.beliefs.answers[worker]) // 3))
