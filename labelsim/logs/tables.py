@@ -1,7 +1,9 @@
 """A table of cases, one to a row, as numeric attributes and a yes/no truth."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -29,6 +31,7 @@ MOST_CATEGORIES = 30
 USUAL_TARGETS = ("truth", "target")
 
 _MISSING = NO_VALUE | {"?"}
+_LIKE_A_NUMBER = re.compile(r"\W*\d[\d\We]*")
 _NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 
 
@@ -65,16 +68,17 @@ class _Column:
         codes, values = distinct(cells)
         return cls(cells, codes, values.to_pylist())
 
-    def keys(self) -> list[str]:
+    @cached_property
+    def classes(self) -> list[str]:
         return [class_key(value) for value in self.written]
 
     def spellings(self) -> dict[str, str]:
         """Each value that is not missing, by its key."""
-        pairs = zip(self.keys(), self.written, strict=True)
+        pairs = zip(self.classes, self.written, strict=True)
         return {key: value for key, value in pairs if key not in _MISSING}
 
     def numbered(self, by_key: Mapping[str, float]) -> np.ndarray:
-        values = np.array([by_key.get(key, np.nan) for key in self.keys()], float)
+        values = np.array([by_key.get(key, np.nan) for key in self.classes], float)
         return spread(values, self.codes, np.nan)
 
 
@@ -153,7 +157,7 @@ def _attributes(
     except InputError as fault:
         column = _Column.read(cells)
         values = column.spellings()
-        numeric = sum(not any(map(str.isalpha, key.replace("e", ""))) for key in values)
+        numeric = sum(bool(_LIKE_A_NUMBER.fullmatch(key)) for key in values)
         if 2 * numeric >= len(values):
             raise InputError(
                 f"{fault} If the column is not numeric, list its values in tasks.levels or its "
@@ -176,7 +180,7 @@ def _ranked(column: _Column, levels: Sequence[object], source: object) -> np.nda
     ranks = {class_key(level): float(rank) for rank, level in enumerate(levels)}
     if len(ranks) < len(levels):
         raise InputError(f"tasks.levels lists a value of {quoted(column.cells.name)} twice.")
-    unlisted = np.array([key not in ranks and key not in _MISSING for key in column.keys()], bool)
+    unlisted = np.array([key not in ranks and key not in _MISSING for key in column.classes], bool)
     if unlisted.any():
         raise bad_cell(
             column.cells,

@@ -132,9 +132,9 @@ def active_parts(results: Results) -> list[Part]:
         parts.append(_paired_tests(learners, contrasts))
     if not (ratios := _effectiveness(learners)).empty:
         text = (
-            "What hiding adds to a strategy's area under the curve, as a share of what the strategy "
-            "adds to random queries. The ratio is blank where the strategy adds nothing, and "
-            "unsteady where it adds little."
+            "What hiding adds to a strategy's area under the curve, as a share of what the "
+            "strategy adds to random queries. The ratio is blank where the strategy adds nothing, "
+            "and unsteady where it adds little."
         )
         parts.append(Part("Effectiveness", [text], table=ratios))
     return parts
@@ -187,7 +187,8 @@ def _scores(learners: _Learners) -> Part:
     table["hidden"] = [f"{learners.mean(arm, 'hidden_per_task'):.1f}" for arm in arms]
     text = (
         "AULC is the sum of the model's accuracy after each query, and mean accuracy that sum per "
-        "query. Misses, false alarms and AUC are the final model's; hidden counts attributes per task."
+        "query. Misses, false alarms and AUC are the final model's; hidden counts attributes "
+        "per task."
     )
     return Part("The models", [text], table=learners.results.with_settings(table))
 
@@ -227,7 +228,7 @@ def _effectiveness(learners: _Learners) -> pd.DataFrame:
                 "arm": arm,
                 "hiding adds": f"{hiding - without:+.1f}",
                 "strategy adds": f"{without - by_chance:+.1f}",
-                "ratio": f"{ratio:+.0%}" if without > by_chance else "",
+                "ratio": "" if np.isnan(ratio) else f"{ratio:+.0%}",
             }
         )
     table = pd.DataFrame(rows[:MOST_ROWS])

@@ -71,10 +71,10 @@ def check_table(scenario: Scenario) -> None:
     for key, rotations in (("tasks", tasks.rotations), ("gold", gold.rotations)):
         if rotations > 1:
             raise ScenarioError(f"{key}.rotations: a table's rows cannot be rotated; set it to 1")
-    if scenario.deals_gold and gold.count is None:
-        if gold.prevalence is not None or scenario.contest.min_score:
-            key = "contest.min_score" if gold.prevalence is None else "gold.prevalence"
-            raise ScenarioError(f"{key} needs gold, and a table has none until gold.count is set")
+    wants_gold = gold.prevalence is not None or scenario.contest.min_score
+    if wants_gold and scenario.deals_gold and gold.count is None:
+        key = "contest.min_score" if gold.prevalence is None else "gold.prevalence"
+        raise ScenarioError(f"{key} needs gold, and a table has none until gold.count is set")
     if tasks.table != SYNTHETIC:
         class_sizes(scenario, population(tasks).table.truth)
     elif given := [key for key in sorted(_LAYOUT_KEYS) if getattr(tasks, key)]:

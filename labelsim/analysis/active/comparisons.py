@@ -31,6 +31,6 @@ def paired_test(ours: ArrayLike, baseline: ArrayLike) -> Paired:
 def effectiveness(hiding: float, plain: float, random: float) -> float:
     """What hiding adds to a strategy, as a share of what the strategy adds to random queries.
 
-    It means nothing unless the strategy does beat random queries.
+    NaN unless the strategy does beat random queries: two losses would read as a gain.
     """
-    return (hiding - plain) / (plain - random) if plain != random else np.nan
+    return (hiding - plain) / (plain - random) if plain > random else np.nan

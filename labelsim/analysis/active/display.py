@@ -23,7 +23,7 @@ def standing_masks(attributes: np.ndarray, settings: Display, tickets: np.ndarra
     if settings.hide == "random":
         return lowest(np.where(missing, np.inf, tickets), room)
     deviation = _deviations(attributes, settings)
-    # An attribute's worst pair is the one with the row's largest deviation, so no others are needed.
+    # An attribute's worst pair is the one with the row's largest deviation.
     largest = np.fmax.reduce(deviation, axis=1, keepdims=True)
     candidate = mislabelling_probability(deviation, largest) > settings.threshold
     if settings.both_zero == "show":

@@ -19,12 +19,11 @@ _OPEN_QUERIES = 16
 _LEAD_AGREEMENT = 0.9
 _LATER_AGREEMENT = 0.8
 _MOST_CUES = 6
-_WEIGHT_DECAY = 0.6
 _RARER_SHARE = 1 / 3
 _BLANK_PROBES = 3
 # Every other query is a probe at first, and ever fewer after this many queries.
 _EAGER_QUERIES = 40
-# The log-likelihood, against chance, that the deciding cue agrees with a label, and that it does not.
+# The log-likelihoods, against chance, that the deciding cue agrees with a label and that it fails.
 _AGREES, _DIFFERS = math.log(2 * 0.96), math.log(2 * 0.04)
 _ENOUGH_EVIDENCE = 1.5
 _LONGEST_TAIL = 2.5
@@ -50,6 +49,7 @@ class Guide:
         self.commoner = 0
         """The class that people guess when shown nothing: 1, -1, or 0 if that is not known."""
         self.opinion = np.zeros(len(attributes), int)
+        """1 or -1 for each row, once a cue is known."""
         self.one_cue = False
         self.queries = self.steered = 0
         self.probes_due = 0.0
@@ -125,13 +125,32 @@ class Guide:
 
     def _form_opinion(self) -> None:
         """A median split calls half of the rows positive, though one class is usually rarer."""
-        weights = self.directions * _WEIGHT_DECAY ** np.arange(len(self.cues))
-        score = self.scaled[:, self.cues] @ weights
+        score = self.scaled[:, self.cues] @ (self.directions / np.arange(1, len(self.cues) + 1))
         # Where people do not say which class is rarer, it is taken to lie in the longer tail.
         skew = np.mean((score / (score.std() or 1)) ** 3)
         lean = self.commoner or -math.tanh(3 * skew)
-        cut = np.quantile(score, 0.5 - lean * (0.5 - _RARER_SHARE))
-        self.opinion = np.where(score > cut, 1, -1)
+        rarer = -1 if lean > 0 else 1
+        ordered = np.sort(rarer * score)[::-1]
+        gaps = np.flatnonzero(ordered[:-1] > ordered[1:])
+        if not len(gaps):
+            return
+        shares = (gaps + 1) / len(ordered)
+        estimates = [_RARER_SHARE, _clearest_split(ordered, gaps, shares)]
+        lead = self.cues[0]
+        own = np.mean(self.sides[:, lead] * self.directions[0] == rarer)
+        # Ties put such a split where the data, and not the median, would have it.
+        if own < 0.4 or len(np.unique(self.scaled[:, lead])) <= 3:
+            estimates.append(own)
+        share = 0.5 - abs(lean) * (0.5 - np.mean(estimates))
+        cut = ordered[gaps[np.abs(shares - share).argmin()]]
+        self.opinion = np.where(rarer * score >= cut, rarer, -rarer)
+
+
+def _clearest_split(ordered: np.ndarray, gaps: np.ndarray, shares: np.ndarray) -> float:
+    """The top share, from a tenth to a half, that leaves the least variance within both parts."""
+    between = (ordered - ordered.mean()).cumsum()[gaps] ** 2 / (shares * (1 - shares))
+    allowed = (shares >= 0.1) & (shares <= 0.5)
+    return float(shares[(between * allowed).argmax()]) if allowed.any() else _RARER_SHARE
 
 
 def _sides(attributes: np.ndarray) -> np.ndarray:

@@ -39,8 +39,9 @@ class Learner:
             )
         if self.budget * len(features) > MOST_PREDICTIONS * self.batch:
             raise ScenarioError(
-                f"retraining {self.budget // self.batch:,} times on {len(features):,} tasks is past "
-                f"the limit of {MOST_PREDICTIONS:,} predictions; set active.budget or active.batch"
+                f"retraining {self.budget // self.batch:,} times on {len(features):,} tasks is "
+                f"past the limit of {MOST_PREDICTIONS:,} predictions; set active.budget or "
+                "active.batch"
             )
         self.scored = held_out if settings.holdout else ~held_out
         """The rows on which the model is to be judged."""
@@ -81,7 +82,7 @@ class Learner:
 
 
 def _held_out(features: np.ndarray, share: float, draws: Draws) -> np.ndarray:
-    """Rows that repeat one another stay on one side, or the model would be tested on its lessons."""
+    """Identical rows stay on one side, or the model would be tested on its own lessons."""
     if not share:
         return np.zeros(len(features), bool)
     kind = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(features), index=False))[0]

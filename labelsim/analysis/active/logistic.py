@@ -154,7 +154,7 @@ def _refit(
         gain = _dot(gradient, step, width)
         if gain < _TOLERANCE:
             break
-        # The loss is convex, so a step is good once its slope has flattened, and bisection finds one.
+        # The loss is convex, so a step is good once the slope has flattened.
         length, short, long = 1.0, 0.0, 0.0
         for _ in range(60):
             slope = _slope(design, per_row, count, vectors, length)

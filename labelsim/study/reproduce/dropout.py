@@ -126,7 +126,7 @@ def _findings(controls: pd.DataFrame, choices: pd.DataFrame) -> Iterator[str]:
 
     everywhere = "all tables"
     yield (
-        "In points of mean accuracy along the curve, with 95% intervals over tables and heuristics: "
+        "In points of mean accuracy, with 95% intervals over tables and heuristics, "
         f"drop-out adds {gain(everywhere, 'dropout', 'none')}, and hiding two attributes at random "
         f"{gain(everywhere, 'random', 'none')}."
     )
@@ -150,7 +150,8 @@ def _scorecard_part(card: pd.DataFrame) -> Part:
     text = (
         f"Each arm is the mean of {RUNS} runs. The paper names three of its ten tables, so a claim "
         "holds when its direction does, with a one-sided p below 0.05. Nothing was fitted, and the "
-        "default reading of the paper was fixed before any result was seen."
+        "default reading of the paper was fixed before any result was seen. A rise in "
+        "effectiveness is blank where the strategy does not beat random queries."
     )
     return Part("Scorecard", [text], table=card.drop(columns="role"))
 
@@ -175,7 +176,7 @@ def _curves_part(curves: pd.DataFrame, example: str) -> Part:
             rows.assign(panel=rows["table"]), f"Accuracy, {heuristic}", colours, 4, share_y=False
         )
     text = (
-        f"First {example}, for each heuristic and strategy; then every table with entropy sampling. "
+        f"First {example}, for each heuristic and strategy; then every table, with entropy. "
         "Bands are 95% intervals over runs."
     )
     return Part("Learning curves", [text], figures)
@@ -191,8 +192,8 @@ def _tables_part(experiment: Experiment) -> Part:
     for policy in POLICIES[1:]:
         table[f"{policy} adds"] = (points[policy] - points["none"]).map("{:+.1f}".format)
     text = (
-        "The area under each learning curve, and then the points of mean accuracy that each display "
-        "policy adds, averaged over both strategies."
+        "The area under each learning curve, and then the points of mean accuracy that each "
+        "display policy adds, averaged over both strategies."
     )
     return Part("Table by table", [text], table=table.reset_index())
 
@@ -204,7 +205,7 @@ def _controls_part(controls: pd.DataFrame) -> Part:
     figure = gain_dots(gains, _POINTS, colours_for(gains["line"].unique().tolist()))
     text = (
         "Hiding anything makes an annotator's mistakes less systematic, so a rule has to beat "
-        "chance. Random hides two attributes; matched random hides as many in each row as auto did. "
+        "chance. Random hides two attributes, and matched random as many in a row as auto did. "
         "Whiskers are 95% intervals over tables and heuristics."
     )
     return Part("The random-hiding control", [text], {"controls": figure}, controls)
@@ -220,7 +221,7 @@ def _choices_part(choices: pd.DataFrame) -> Part:
 def _surface_part() -> Part:
     threshold = Display().threshold
     text = (
-        "The paper's chance of a wrong label, for two attributes that lie a and b from their medians. "
+        "The paper's chance of a wrong label, for two attributes a and b from their medians. "
         f"Beyond the dashed lines, at {threshold}, the nearer attribute is a candidate for hiding."
     )
     return Part("The drop-out rule", [text], {"surface": mislabelling_surface(threshold)})

@@ -1,4 +1,4 @@
-"""The drop-out paper's claims, judged by direction and significance: its tables are not all named."""
+"""The drop-out paper's claims, judged by their direction and significance."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -76,7 +76,7 @@ def curve_checks(experiment: Experiment) -> Iterator[Check]:
 def _effectiveness(
     claim: str, published: str, where: str, aulc: pd.DataFrame, strategies: Sequence[str]
 ) -> Check:
-    """Holds if drop-out's gain is significant, and the strategy it multiplies beats random queries."""
+    """Holds if drop-out's gain is significant, and the strategy beats random queries."""
     hiding, plain = (
         aulc[[(strategy, hide) for strategy in strategies]].mean(axis=1)
         for hide in ("dropout", "none")
