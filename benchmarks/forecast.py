@@ -40,15 +40,19 @@ def real_logs(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "mammograms", told[told.groupby("task")["label"].transform("size") >= VOTES]
 
 
-def forecasts(data: Path, pilots: int, seed: int) -> None:
+def forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> None:
     random, rows = np.random.default_rng(seed), {}
     for name, log in real_logs(data):
         real, twin, independent = real_majority(log, VOTES), [], []
         for _ in range(pilots):
             pilot = log.sample(frac=1, random_state=random)
             pilot = pilot.groupby("task", observed=True).head(PILOT_VOTES)
-            twin.append(twin_majority(labelsim.fit(pilot), VOTES))
             independent.append(independent_majority(pilot, VOTES))
+            if truths is not None:
+                known = pilot["task"].drop_duplicates()
+                known = known.sample(min(truths, len(known) // 2), random_state=random)
+                pilot = pilot.assign(truth=pilot["truth"].where(pilot["task"].isin(known)))
+            twin.append(twin_majority(labelsim.fit(pilot), VOTES))
         rows[name] = {
             **dict(zip(["real miss", "real false alarm"], real, strict=True)),
             **dict(zip(["twin miss", "twin false alarm"], np.mean(twin, axis=0), strict=True)),
@@ -110,9 +114,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds crowd/ and prevalence/")
     parser.add_argument("--pilots", type=int, default=10, help="drawn from each real log")
+    parser.add_argument("--truths", type=int, help="show the twin so many, and at most half")
     parser.add_argument("--seed", type=int, default=0, help="of the pilots")
     arguments = parser.parse_args()
     if arguments.data is not None:
-        forecasts(arguments.data, arguments.pilots, arguments.seed)
+        forecasts(arguments.data, arguments.pilots, arguments.truths, arguments.seed)
     recovery(logs=20)
     speed()

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelsim.agents.signal_detection import SignalDetectionSettings
 from labelsim.logs.delimited import find_column, read_cells
 from labelsim.logs.reading import read_log
 from labelsim.study.reproduce.people import DRAWS, ERRORS, Compared, Prediction
 from labelsim.study.twin import fit
 from labelsim.study.twin.majorities import independent_majority, real_majority, twin_majority
+from labelsim.study.twin.operation import GROUP
 
 VOTES, SPLITS, CONTESTS = 7, 4, 51
 PRESET_GROUPS = {"novice": "novice", "expert": "experienced"}
@@ -47,9 +47,9 @@ def blast_presets(data: Path) -> dict[str, dict[str, float]]:
     presets = {}
     for preset, group in PRESET_GROUPS.items():
         twin = fit(read_group(data, group))
-        named = {key.rpartition(".")[2]: value for key, value in twin.uncertainty[0].items()}
-        known = SignalDetectionSettings.model_fields
-        presets[preset] = {key: round(value, 2) for key, value in named.items() if key in known}
+        settings = twin.crowd["people"].model_extra or {}
+        fitted = [key for key in settings if f"{GROUP}.{key}" not in twin.undetermined]
+        presets[preset] = {key: round(settings[key], 2) for key in fitted}
     return presets
 
 

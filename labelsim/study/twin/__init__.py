@@ -1,5 +1,6 @@
 """Fitting a twin: a scenario whose simulated crowd behaves like the one behind a log."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,14 @@ from labelsim.scenarios.schema import Scenario
 from labelsim.study.loading import load_scenario
 from labelsim.study.twin.behaviour import compare
 from labelsim.study.twin.crowd import fit_crowd
-from labelsim.study.twin.operation import GROUP, operation, prevalence, production_tasks
+from labelsim.study.twin.operation import (
+    CARELESS,
+    GROUP,
+    operation,
+    people_needed,
+    prevalence,
+    production_tasks,
+)
 from labelsim.study.twin.pilot import Pilot, sample_pilot
 
 _PACE = ("seconds", "seconds_spread")
@@ -53,8 +61,8 @@ def fit_twin(log: Source, **read_options: Any) -> Twin:
     """Fit as `fit` does, and say how far the result can be trusted."""
     table = read_log(log, **read_options)
     pilot = sample_pilot(table, index_log(table), Draws(seed=1))
-    crowd = fit_crowd(pilot)
-    counted, departures = operation(pilot)
+    crowd = fit_crowd(pilot, people_needed(pilot.log))
+    counted, departures = operation(pilot, crowd.guessers)
 
     plausible = _as_settings(crowd.plausible, pilot.log)
     counted = {key: _rounded(value) for key, value in counted.items()}
@@ -91,6 +99,7 @@ def _rounded(value: Any) -> Any:
 
 def _as_settings(fitted: pd.DataFrame, log: IndexedLog) -> pd.DataFrame:
     settings = fitted.drop(columns="prevalence").add_prefix(f"{GROUP}.")
+    settings = settings.rename(columns={f"{GROUP}.yes_rate": f"{CARELESS}.yes_rate"})
     settings["tasks.prevalence"] = prevalence(log, fitted["prevalence"])
     return settings.map(_rounded)
 
@@ -101,30 +110,30 @@ def _estimates(intervals: pd.DataFrame, counted: dict[str, Any]) -> pd.DataFrame
     shown = [
         *("tasks.count", "labels.votes"),
         *("gold.count", "gold.prevalence", "gold.share"),
-        *(f"{GROUP}.{key}" for key in ("trials", "trials_spread", *_PACE)),
+        *(f"{GROUP}.{key}" for key in ("count", "trials", "trials_spread", *_PACE)),
+        f"{CARELESS}.count",
     ]
     plain = pd.Series({key: counted[key] for key in shown if key in counted}, dtype=float)
     return pd.concat([fitted, plain.to_frame("estimate")]).rename_axis("key").reset_index()
 
 
-def _on_truth(log: IndexedLog) -> list[str]:
-    unknown = np.count_nonzero(log.truth == UNKNOWN)
+def _on_truth(log: IndexedLog) -> Iterator[str]:
+    unknown, production = np.count_nonzero(log.truth == UNKNOWN), production_tasks(log)
     if unknown == len(log.truth):
-        return [
+        yield (
             "No task has a truth, so the classes were inferred from the answers. Errors that the "
             "whole crowd shares cannot be seen; give the truth of some tasks to measure them."
-        ]
-    if unknown:
-        return [
+        )
+    elif unknown:
+        yield (
             f"{unknown:,} of {len(log.truth):,} tasks have no truth, "
             "so their classes and the prevalence were inferred from the answers."
-        ]
-    notes = []
-    if (log.answers.gold_truth != UNKNOWN).all():
-        notes.append("Every task has a truth, so the twin takes them as its production stream.")
-    if len(np.unique(log.truth[production_tasks(log)])) == 1:
-        notes.append("The production tasks are all of one class; set tasks.prevalence to plan.")
-    return notes
+        )
+    elif len(np.unique(log.truth[production])) == 1:
+        yield "The production tasks are all of one class; set tasks.prevalence to plan for both."
+    if (log.answers.gold_truth[production] != UNKNOWN).any():
+        every = "Nearly every" if unknown else "Every"
+        yield f"{every} task has a truth, so the twin takes them all as its production stream."
 
 
 def _on_size(pilot: Pilot, lacking: dict[str, str]) -> list[str]:

@@ -12,8 +12,15 @@ from labelsim.study.twin.posterior import PRIORS, Chain, Draw
 
 DRAWS, PAIRS = 100, 25
 _WARM_UP = 150
+_SPREADS = ("sensitivity_spread", "bias_spread")
+# Sensitivities cut off at zero describe fewer careless answers than this as well as guessers do.
+_MOST_CARELESS = 0.45
 _LOGARITHMIC = [key for key, prior in PRIORS.items() if prior.of_logarithm] + ["slider_gain"]
-_LIMITS = {key: (prior.low, prior.high) for key, prior in PRIORS.items()} | sliders.LIMITS
+_LIMITS = {
+    **{key: (prior.low, prior.high) for key, prior in PRIORS.items()},
+    **sliders.LIMITS,
+    **dict.fromkeys(["prevalence", "yes_rate"], (0.0, 1.0)),
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Crowd:
     plausible: pd.DataFrame
     """A column per fitted key, and `prevalence` among the tasks without a truth. The first row is
     the estimate. Pairs on either side of it follow, so that a few replicates are balanced too."""
+    guessers: int
+    """How many of the twin's people guess. If any do, `plausible` has their `yes_rate`."""
     lacking: dict[str, str]
     """For each key that stays at its default, what the log lacks."""
 
@@ -33,27 +42,28 @@ class Crowd:
         return _unscaled(pd.DataFrame(rows).T)
 
 
-def fit_crowd(pilot: Pilot) -> Crowd:
+def fit_crowd(pilot: Pilot, people: int) -> Crowd:
     lacking = _lacking(pilot)
     draws = _sample(pilot, lacking)
     # How well feedback shows its effect depends on that effect, so counts cannot tell.
     for key in ("learning_rate", "prevalence_weight"):
-        values = np.array([draw.crowd[key] for draw in draws])
-        doubt = np.std(np.log(values) if PRIORS[key].of_logarithm else values)
-        if key not in lacking and doubt > 0.65 * PRIORS[key].width:
-            lacking |= dict.fromkeys({key, "learning_rate"}, "too little sign of learning")
+        if key not in lacking and _in_doubt(key, draws):
+            lacking[key] = "too little sign of learning"
             draws = _sample(pilot, lacking)
 
-    settings = matching.weighted_by_answers(pilot, draws)
+    careless = matching.careless_share(pilot, draws)
+    apart = careless > _MOST_CARELESS and not lacking.keys() & _SPREADS
+    guessers = min(round(people * careless), people - 1) if apart else 0
+    settings = matching.weighted_by_answers(pilot, draws, apart)
     if "slider_gain" not in lacking:
         settings = settings.join(sliders.slider_settings(pilot, draws))
-    settings = settings.assign(
-        **{key: getattr(DEFAULTS, key) for key in settings if key in lacking}
-    )
-    free = [key for key in settings if key not in lacking]
-    settings = _paired(settings.assign(prevalence=[draw.prevalence for draw in draws]))
-    shift = matching.matched(pilot, settings, free, matching.fitted_rates(pilot, draws))
-    return Crowd(matching.shifted(settings, shift)[[*free, "prevalence"]], lacking)
+    settings["prevalence"] = [draw.prevalence for draw in draws]
+    held = {key: getattr(DEFAULTS, key) for key in settings if key in lacking}
+    free = [key for key in settings if key not in held]
+    wanted = matching.fitted_rates(pilot, draws)
+    settings = _paired(settings.assign(**held))
+    settings = matching.matched(pilot, settings, guessers / people, free, wanted)
+    return Crowd(settings[free], guessers, lacking)
 
 
 def _sample(pilot: Pilot, lacking: dict[str, str]) -> list[Draw]:
@@ -61,12 +71,19 @@ def _sample(pilot: Pilot, lacking: dict[str, str]) -> list[Draw]:
     return list(Chain(pilot, PRIORS.keys() - lacking).run(_WARM_UP, DRAWS, apart))
 
 
+def _in_doubt(key: str, draws: list[Draw]) -> bool:
+    """Whether the prior was hardly narrowed. Learning without a clear effect has no clear rate."""
+    values = _scaled(pd.DataFrame([draw.crowd for draw in draws]))
+    weight = values["prevalence_weight"]
+    no_effect = key == "learning_rate" and weight.mean() < 2.5 * weight.std()
+    return bool(no_effect or values[key].std() > 0.65 * PRIORS[key].width)
+
+
 def _lacking(pilot: Pilot) -> dict[str, str]:
     known, compared = pilot.truth != UNKNOWN, pilot.votes > 1
     checked = (known | compared)[pilot.task]
     of_class = np.bincount(pilot.seems_positive[pilot.task][checked], minlength=2)
     regulars = np.count_nonzero(np.bincount(pilot.worker[checked]) >= 3)
-    spreads = ["sensitivity_spread", "bias_spread"]
     slider, learning = list(sliders.LIMITS), ["prevalence_weight", "learning_rate"]
     shared = ["difficulty", "difficulty_contrast"]
     # The first need that is not met gives the reason.
@@ -81,7 +98,7 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
         ),
         (["bias", "bias_spread"], of_class.min() >= 10, "fewer than 10 answers on one class"),
         (
-            [*spreads, "slider_gain_spread"],
+            [*_SPREADS, "slider_gain_spread"],
             regulars >= 4,
             "fewer than 4 workers with 3 or more answers that can be checked",
         ),
@@ -128,5 +145,5 @@ def _scaled(settings: pd.DataFrame) -> pd.DataFrame:
 
 def _unscaled(scaled: pd.DataFrame) -> pd.DataFrame:
     rows = scaled.assign(**np.exp(scaled.filter(_LOGARITHMIC)))
-    limits = pd.DataFrame(_LIMITS | {"prevalence": (0.0, 1.0)})[rows.columns]
+    limits = pd.DataFrame(_LIMITS)[rows.columns]
     return rows.clip(limits.loc[0], limits.loc[1], axis=1)

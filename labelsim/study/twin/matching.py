@@ -16,31 +16,48 @@ from labelsim.study.twin.pilot import DEFAULTS, Pilot
 from labelsim.study.twin.posterior import PRIORS, Draw
 
 PANEL = 9
-MOVED = ("sensitivity", "bias", "difficulty", "difficulty_contrast")
-# A rate that is off by this much costs as much as moving a setting by its standard error.
-_TOLERANCE = 0.002
+CARELESS = 0.5
+"""The sensitivity below which someone is right at most 60% of the time."""
+MOVED = ("sensitivity", "sensitivity_spread", "bias", "difficulty", "difficulty_contrast")
+# A rate that is off by this much costs as much as moving a setting by its standard error: one
+# answer's, then a panel's. Holding both tightly would bend the difficulty to make up the rest.
+_TOLERANCE = np.array([[0.01], [0.002]])
 _PANELS_PER_DRAW = 800
 _NODES = np.linspace(-4, 4, 33)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 
-def weighted_by_answers(pilot: Pilot, draws: Sequence[Draw]) -> pd.DataFrame:
-    """Each draw's settings, for the author of a random answer rather than for a random worker."""
-    settings = pd.DataFrame([draw.crowd for draw in draws])
-    workers, weight = len(pilot.workload), pilot.workload / pilot.workload.sum()
-    concentration = float(weight @ weight)
+def careless_share(pilot: Pilot, draws: Sequence[Draw]) -> float:
+    """Of answers."""
+    careless = np.array([draw.sensitivity < CARELESS for draw in draws])
+    return float(np.average(careless.mean(axis=0), weights=pilot.workload))
+
+
+def weighted_by_answers(pilot: Pilot, draws: Sequence[Draw], guessers: bool) -> pd.DataFrame:
+    """Each draw's settings, for the author of a random answer rather than for a random worker.
+
+    With `guessers`, the careless are left out of those, and give a `yes_rate` instead.
+    """
+    settings, workers = pd.DataFrame([draw.crowd for draw in draws]), len(pilot.workload)
     if workers == 1:
         return settings
+    careless = np.array([guessers & (draw.sensitivity < CARELESS) for draw in draws])
+    if guessers:
+        yeses = np.bincount(pilot.worker, pilot.yes)
+        settings["yes_rate"] = (careless @ yeses + 1) / (careless @ pilot.workload + 2)
+    weight = np.where(careless, 1e-3, pilot.workload)
+    weight /= weight.sum(axis=1, keepdims=True)
+    concentration = (weight**2).sum(axis=1)
     for trait in ("sensitivity", "bias"):
         own = np.array([getattr(draw, trait) for draw in draws])
-        mean = own @ weight
-        variance = (own - mean[:, None]) ** 2 @ weight / (1 - concentration)
+        mean = np.vecdot(own, weight)
+        variance = np.vecdot((own - mean[:, None]) ** 2, weight) / (1 - concentration)
+        spread = f"{trait}_spread"
+        settings[spread] *= np.sqrt((variance + 1e-9) / (own.var(axis=1, ddof=1) + 1e-9))
         # A few busy people say less about the people to come than their answers suggest.
         luck = pilot.draws.stream("weighting", trait).standard_normal(len(draws))
-        doubt = (luck - luck.mean()) * max(concentration - 1 / workers, 0) ** 0.5
-        settings[trait] += mean - own.mean(axis=1) + doubt * settings[f"{trait}_spread"]
-        ratio = (variance + 1e-9) / (own.var(axis=1, ddof=1) + 1e-9)
-        settings[f"{trait}_spread"] *= np.sqrt(ratio)
+        doubt = (luck - luck.mean()) * np.sqrt(np.maximum(concentration - 1 / workers, 0))
+        settings[trait] += mean - own.mean(axis=1) + doubt * settings[spread]
     return settings
 
 
@@ -92,7 +109,7 @@ def _majority(yes: np.ndarray) -> np.ndarray:
 
 
 def simulated_rates(
-    settings: pd.DataFrame, expectation: np.ndarray, recent: np.ndarray
+    settings: pd.DataFrame, guessing: float, expectation: np.ndarray, recent: np.ndarray
 ) -> np.ndarray:
     """The same rates for the simulator's people, averaged over rows of settings."""
     given = {key: settings[key].to_numpy()[:, None, None, None] for key in settings}
@@ -104,28 +121,31 @@ def simulated_rates(
     noise = np.sqrt(1 + given["bias_spread"] ** 2 + weight**2 * expectation.var())
     yes = ndtr((sensitivity * looks - given["bias"] + weight * expectation.mean()) / noise)
     yes = np.minimum(yes @ _WEIGHTS, 1)
+    if guessing:
+        yes += guessing * (given["yes_rate"][..., 0] - yes)
     return (np.array([yes, bdtrc(PANEL // 2, PANEL, yes)]) @ _WEIGHTS).mean(axis=1)
 
 
 def matched(
-    pilot: Pilot, settings: pd.DataFrame, free: Sequence[str], wanted: np.ndarray
-) -> pd.Series:
-    """How far to move each setting, in all rows alike, for the simulator to have those rates."""
+    pilot: Pilot, settings: pd.DataFrame, guessing: float, free: Sequence[str], wanted: np.ndarray
+) -> pd.DataFrame:
+    """Move the settings, in all rows alike, until the simulator has the wanted rates."""
     keys = [key for key in MOVED if key in free]
     if not keys:
-        return pd.Series(dtype=float)
+        return settings
     rate = float(settings["learning_rate"].median())
     history = pilot.expectation(rate), pilot.recent(rate)
     error = settings[keys].std()
 
     def residuals(steps: np.ndarray) -> np.ndarray:
-        gaps = simulated_rates(shifted(settings, steps * error), *history) - wanted
-        return np.concatenate([np.nan_to_num(gaps).ravel() / _TOLERANCE, steps])
+        gaps = simulated_rates(_shifted(settings, steps * error), guessing, *history) - wanted
+        return np.concatenate([np.nan_to_num(gaps / _TOLERANCE).ravel(), steps])
 
-    return least_squares(residuals, np.zeros(len(keys)), ftol=1e-3, max_nfev=12).x * error
+    best = least_squares(residuals, np.zeros(len(keys)), ftol=1e-3, max_nfev=12)
+    return _shifted(settings, best.x * error)
 
 
-def shifted(settings: pd.DataFrame, shift: pd.Series) -> pd.DataFrame:
+def _shifted(settings: pd.DataFrame, shift: pd.Series) -> pd.DataFrame:
     moved = {
         key: (settings[key] + step).clip(PRIORS[key].low, PRIORS[key].high)
         for key, step in shift.items()

@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from labelsim.analysis.answers import UNKNOWN, IndexedLog
 from labelsim.scenarios.schema import MAX_PEOPLE, MAX_TASKS, MAX_VOTES
 from labelsim.study.twin.pilot import Pilot
 
-GROUP = "crowd.people"
+GROUP, CARELESS = "crowd.people", "crowd.careless"
 FEWEST_PEOPLE = 30
 MOST_GOLD_SHARE = 0.9
 
 
 def production_tasks(log: IndexedLog) -> np.ndarray:
-    """Per task: whether its label is wanted. If all are gold, they stand for the stream."""
+    """Per task: whether its label is wanted. If nearly all are gold, all stand for the stream."""
     plain = log.answers.gold_truth == UNKNOWN
-    return plain if plain.any() else ~plain
+    return plain | (log.answers.on_gold.mean() > MOST_GOLD_SHARE)
 
 
 def prevalence(log: IndexedLog, among_unknown: pd.Series) -> pd.Series:
@@ -26,12 +27,18 @@ def prevalence(log: IndexedLog, among_unknown: pd.Series) -> pd.Series:
     return np.mean(truth == 1) + np.mean(truth == UNKNOWN) * among_unknown
 
 
-def operation(pilot: Pilot) -> tuple[dict[str, Any], list[str]]:
+def usual_votes(log: IndexedLog) -> int:
+    return min(round(np.diff(log.answers.starts)[production_tasks(log)].mean()), MAX_VOTES)
+
+
+def people_needed(log: IndexedLog) -> int:
+    return min(max(log.answers.workers, FEWEST_PEOPLE, usual_votes(log) * 3 // 2), MAX_PEOPLE)
+
+
+def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
     """Dotted keys, and notes on where the twin departs from the log."""
     answers, production = pilot.log.answers, production_tasks(pilot.log)
-    tasks = int(production.sum())
-    votes = min(round(np.diff(answers.starts)[production].mean()), MAX_VOTES)
-    people = min(max(answers.workers, FEWEST_PEOPLE, 2 * votes), MAX_PEOPLE)
+    people = people_needed(pilot.log)
     gold, notes = _gold(pilot, production)
     if people > answers.workers:
         notes.append(
@@ -41,11 +48,18 @@ def operation(pilot: Pilot) -> tuple[dict[str, Any], list[str]]:
     recalibrated = (
         ["worker-llo", "worker-crowd-llo"] if answers.slider and gold["gold.share"] else []
     )
-    workload = np.bincount(answers.worker)
+    habits = _workload(np.bincount(answers.worker)) | _pace(pilot.table)
+    groups: dict[str, dict[str, Any]] = {GROUP: {"count": people - guessers}}
+    if guessers:
+        groups[CARELESS] = {"model": "guesser", "count": guessers}
+        notes.append(
+            f"About {guessers / people:.0%} of the answers came from careless workers, "
+            f"who are the guessers of [{CARELESS}]."
+        )
     return {
         # Few tasks and few people make contests differ widely, and also make them quick.
         "replicates": int(np.clip(round(750_000 / len(answers.task), -1), 20, 500)),
-        "tasks.count": min(tasks, MAX_TASKS),
+        "tasks.count": min(int(production.sum()), MAX_TASKS),
         **gold,
         "contest.response": "probability" if answers.slider else "binary",
         "contest.routing": "fixed",
@@ -54,12 +68,12 @@ def operation(pilot: Pilot) -> tuple[dict[str, Any], list[str]]:
         "contest.practice": 0,
         # All come early and give their share in one sitting; they return if work is left.
         "contest.hours": 1.0,
-        f"{GROUP}.sitting": float(min(workload.max(), MAX_TASKS)),
-        f"{GROUP}.count": people,
-        f"{GROUP}.trials": float(min(workload.mean(), MAX_TASKS)),
-        f"{GROUP}.trials_spread": min(math.log1p(workload.var() / workload.mean() ** 2) ** 0.5, 3),
-        **_pace(pilot.table),
-        "labels.votes": votes,
+        **{
+            f"{name}.{key}": value
+            for name in groups
+            for key, value in (groups[name] | habits).items()
+        },
+        "labels.votes": usual_votes(pilot.log),
         "labels.methods": ["mean", *recalibrated, "pooled"],
     }, notes
 
@@ -83,18 +97,29 @@ def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[st
     return {
         "gold.count": min(int(gold.sum()), MAX_TASKS),
         "gold.prevalence": float(log.truth[gold].mean()),
-        "gold.share": min(share, MOST_GOLD_SHARE),
+        "gold.share": share,
         "gold.feedback": bool(taught),
     }, notes
+
+
+def _workload(answers: np.ndarray) -> dict[str, float]:
+    """Log-normal, with the log's mean and Gini coefficient."""
+    ranks = np.linspace(-1, 1, len(answers))
+    gini = np.sort(answers) @ ranks / answers.sum()
+    return {
+        "trials": float(min(answers.mean(), MAX_TASKS)),
+        "trials_spread": round(min(abs(math.sqrt(2) * ndtri((1 + gini) / 2)), 3.0), 3),
+        "sitting": float(min(answers.max(), MAX_TASKS)),
+    }
 
 
 def _pace(table: pd.DataFrame) -> dict[str, float]:
     if "duration" not in table or not (timed := table["duration"] > 0).any():
         return {}
     seconds = np.log(table["duration"][timed].astype(float))
-    pace = {f"{GROUP}.seconds": min(math.exp(seconds.median()), 1e6)}
+    pace = {"seconds": min(math.exp(seconds.median()), 1e6)}
     own = seconds.groupby(table["worker"][timed], observed=True).agg(["median", "size"])
     own = own["median"][own["size"] >= 3]
     if len(own) >= 4:
-        pace[f"{GROUP}.seconds_spread"] = min(float(own.std()), 3)
+        pace["seconds_spread"] = min(float(own.std()), 3)
     return pace

@@ -175,7 +175,9 @@ class Chain:
         fit = _log_evidence(*regression) + log_ndtr(mean / deviation)
         fit += PRIORS["learning_rate"].log_density(self.rates)
         self.rate = int(np.argmax(fit + self.random.gumbel(size=len(fit))))
-        self.crowd["learning_rate"] = float(self.rates[self.rate])
+        if "learning_rate" in self.free:
+            within_step = (self.rates[1] / self.rates[0]) ** self.random.uniform(-0.5, 0.5)
+            self.crowd["learning_rate"] = float(self.rates[self.rate] * within_step)
         weights = deviation * self._above_zero(mean / deviation)
         self.crowd["prevalence_weight"] = float(weights[self.rate])
 

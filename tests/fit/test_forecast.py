@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import labelsim
+from labelsim.study.reproduce.blast import blast_presets, novices
+from labelsim.study.twin import fit_twin
+from labelsim.study.twin.behaviour import behaviour
+from labelsim.study.twin.majorities import independent_majority, real_majority, twin_majority
+
+
+def three_votes(log):
+    pilot = log.sample(frac=1, random_state=0).groupby("task", observed=True).head(3)
+    return pilot[["task", "worker", "label", "truth"]]
+
+
+def forecast(twin):
+    return twin_majority(twin.model_copy(update={"replicates": 51}), 9)
+
+
+@pytest.fixture(scope="module")
+def twin(plain_log):
+    return fit_twin(plain_log)
+
+
+def test_forecasts_nine_votes_on_a_rare_stream_where_independence_fails(crowd_scenario):
+    settings = {"tasks.count": 3000, "tasks.prevalence": 0.15, "labels.votes": 15}
+    log = labelsim.simulate(crowd_scenario(settings, difficulty=0.35))
+    real, pilot = real_majority(log, 9), three_votes(log)
+    assert forecast(labelsim.fit(pilot)) == pytest.approx(real, abs=0.03)
+    assert np.abs(independent_majority(pilot, 9) - real).max() > 0.06
+
+
+@pytest.mark.parametrize(("share", "groups"), [(0.3, 1), (0.6, 2)])
+def test_a_few_busy_guessers_count_by_their_answers(crowd_scenario, share, groups):
+    log = labelsim.simulate(crowd_scenario({"labels.votes": 10, "tasks.count": 1000}, count=100))
+    random = np.random.default_rng(0)
+    seat = log.groupby("task").cumcount()
+    guessed = seat < 10 * share
+    log = log.assign(
+        worker=log["worker"].mask(guessed, 1000 + seat),
+        label=log["label"].mask(guessed, (random.random(len(log)) < 0.6).astype("int8")),
+    )
+    fitted = labelsim.fit(three_votes(log))
+    assert len(fitted.crowd) == groups
+    assert forecast(fitted) == pytest.approx(real_majority(log, 9), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"labels.votes": 15}, {"tasks.count": 30_000, "tasks.prevalence": 0.01}]
+)
+def test_every_task_gets_its_votes_when_the_job_grows(plain_log, settings):
+    few = plain_log[plain_log["worker"] < 5]
+    scenario = labelsim.load_scenario(labelsim.fit(few.assign(truth=np.nan)), settings)
+    log = labelsim.simulate(scenario, replicate=3)
+    assert (np.bincount(log["task"]) == scenario.labels.votes).all()
+    assert log["task"].nunique() == scenario.tasks.count
+    if "tasks.prevalence" in settings:
+        assert log["truth"].mean() == pytest.approx(0.01)
+
+
+def test_known_tasks_become_the_stream_without_gold_or_feedback(twin, plain_log):
+    scenario = twin.scenario
+    assert (scenario.tasks.count, scenario.tasks.prevalence) == (1500, 0.4)
+    assert not scenario.sweep and scenario.contest.response == "binary"
+    assert not labelsim.simulate(scenario)[["gold", "feedback"]].any(axis=None)
+    assert labelsim.fit(plain_log) == scenario
+    nearly = plain_log.assign(truth=plain_log["truth"].where(plain_log["task"] > 5))
+    assert labelsim.fit(nearly).tasks.count == 1500
+
+
+def test_the_twin_behaves_as_the_log_does(twin):
+    table = twin.comparison.set_index("measure").drop("busiest tenth's share of answers")
+    assert len(table) == 9
+    assert table["log"].between(table["low"], table["high"]).all()
+
+
+def test_the_fits_uncertainty_widens_the_forecast(plain_log):
+    small = labelsim.fit(plain_log[plain_log["task"] < 60])
+
+    def width(settings):
+        usual = {"tasks.count": 2000, "crowd.people.count": 200, "replicates": 21}
+        summary = labelsim.run(
+            labelsim.load_scenario(small, usual | {"labels.methods": ["mean"]} | settings), jobs=1
+        ).summary
+        row = summary.set_index(["stage", "metric"]).loc["crowd"].loc["miss_rate"]
+        return row["run_high"] - row["run_low"]
+
+    assert width({}) > 1.5 * width({"uncertainty": []})
+
+
+def test_measures_and_majorities_by_hand():
+    log = pd.DataFrame(
+        {
+            "task": [0] * 4 + [1] * 4,
+            "worker": [0, 1, 2, 3] * 2,
+            "label": [1, 1, 0, 0, 1, 0, 0, 0],
+            "truth": [1] * 4 + [0] * 4,
+        }
+    )
+    assert real_majority(log, 3) == pytest.approx([0.5, 0])
+    assert independent_majority(log, 3) == pytest.approx([0.5, 10 / 64])
+    measures = behaviour(log)
+    assert measures["two answers to a task agree"] == pytest.approx(5 / 12)
+    assert measures["one answer: false-alarm rate"] == 0.25
+    assert measures["mean answer: miss rate"] == 1  # a tie is a no
+
+
+def test_predicts_other_novices(shared):
+    for prediction in novices(shared / "data").predictions:
+        assert prediction.model == pytest.approx(prediction.real, abs=0.02)
+        assert prediction.fixed_criterion < prediction.real - 0.02
+
+
+def test_experts_see_more_than_novices(shared):
+    presets = blast_presets(shared / "data")
+    assert presets["expert"]["sensitivity"] > presets["novice"]["sensitivity"] + 1
+    assert "slider_gain" not in presets["novice"]
