@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -10,10 +11,6 @@ import simpy
 from labelsim.agents.tasks import TaskSet
 from labelsim.analysis.active.classifiers import CLASSIFIERS
 from labelsim.analysis.active.curve import Curve
-from labelsim.analysis.answers import Answers
-from labelsim.analysis.crowds import everyone
-from labelsim.analysis.methods import METHODS
-from labelsim.analysis.metrics import decide
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import Scenario
@@ -22,14 +19,12 @@ from labelsim.sim.routing import ROUTERS, Platform, Router
 from labelsim.study.bundled_tables import with_synthetic_attributes
 from labelsim.study.lessons import apply_display, start_curve
 from labelsim.study.records import Record
+from labelsim.study.teaching import Teacher, teacher_for, teaching_method
 
 Process = Generator[simpy.Event, Any, None]
 
 _QUEUED_ROUTINGS = ("fixed", "adaptive")
 _BLIND_MODELS = ("signal-detection", "guesser")
-_ANSWER = np.dtype(
-    [("task", np.int32), ("worker", np.int32), ("value", np.float64), ("truth", np.int8)]
-)
 
 
 class QueuedRouter(Router, Protocol):
@@ -60,22 +55,6 @@ def check_steering(scenario: Scenario) -> None:
     teaching_method(scenario)
 
 
-def teaching_method(scenario: Scenario) -> str:
-    """The aggregation whose labels the learner is taught."""
-    assert scenario.active is not None
-    named = scenario.active.method
-    if named is not None and named not in METHODS:
-        raise ScenarioError(f"active.method: {unknown('method', named, METHODS.names())}")
-    candidates = scenario.labels.methods if named is None else [named]
-    for method in candidates:
-        if scenario.contest.response == "probability" or not METHODS[method].needs_slider:
-            return method
-    raise ScenarioError(
-        f"active.method: {candidates[0]!r} needs a slider; choose another, or set "
-        'contest.response = "probability"'
-    )
-
-
 def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outcome, list[Record]]:
     if not scenario.tasks.from_data:
         tasks = with_synthetic_attributes(tasks, draws)
@@ -85,7 +64,8 @@ def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outc
         outcome = play_contest(scenario, tasks, draws)
     else:
         curve = start_curve(scenario, tasks, draws)
-        outcome = play_contest(scenario, tasks, draws, lambda platform: Steered(platform, curve))
+        router = partial(Steered, curve=curve, teacher=teacher_for(scenario, len(tasks)))
+        outcome = play_contest(scenario, tasks, draws, router)
         records += _records(curve, teaching_method(scenario))
     notes = list(outcome.notes)
     if scenario.display.hide != "none" and any(
@@ -100,15 +80,14 @@ def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outc
 class Steered:
     """Opens the learner's queries to the crowd, and retrains it once they are all answered."""
 
-    def __init__(self, platform: Platform, curve: Curve) -> None:
+    def __init__(self, platform: Platform, curve: Curve, teacher: Teacher) -> None:
         scenario = platform.scenario
         assert scenario.active is not None
-        self.platform, self.curve, self.learner = platform, curve, curve.learner
+        self.clock, self.teacher = platform.clock, teacher
+        self.curve, self.learner = curve, curve.learner
         self.retrain_seconds = scenario.active.retrain_seconds
-        self.method = METHODS[teaching_method(scenario)]
         routing = cast(Any, ROUTERS[scenario.contest.routing])
         self.router: QueuedRouter = routing(platform, queue_all=False)
-        self.pages = [np.empty(0, _ANSWER)]
         self.unanswered = 0
         self._open_round()
 
@@ -124,9 +103,7 @@ class Steered:
     def observe(
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
     ) -> Process | None:
-        page = np.empty(len(tasks), _ANSWER)
-        page["task"], page["worker"], page["value"], page["truth"] = tasks, worker, answers, truth
-        self.pages.append(page)
+        self.teacher.hear(worker, tasks, answers, truth)
         self.unanswered -= np.count_nonzero(truth < 0)
         upkeep = self.router.observe(worker, tasks, answers, truth)
         return self._follow_up(upkeep) if upkeep is not None or self._round_answered() else None
@@ -144,36 +121,12 @@ class Steered:
         yield from upkeep or ()
         if self._round_answered():
             self.round_open = False
-            yield self.platform.clock.timeout(self.retrain_seconds)
-            self._relabel()
+            if self.retrain_seconds:
+                yield self.clock.timeout(self.retrain_seconds)
+            self.teacher.label(self.learner)
             self.learner.retrain()
             self.curve.mark()
             self._open_round()
-
-    def _relabel(self) -> None:
-        """All the queries so far, because each new gold answer can change earlier labels."""
-        scenario, learner = self.platform.scenario, self.learner
-        # As bytes, which NumPy joins and reorders many times faster than records.
-        raw = np.concatenate([page.view(f"V{_ANSWER.itemsize}") for page in self.pages])
-        given = raw[raw.view(_ANSWER)["task"].argsort(kind="stable")].view(_ANSWER)
-        self.pages = [given]
-        starts_task = np.diff(given["task"], prepend=-1) > 0
-        worker_numbers = (np.bincount(given["worker"]) > 0).cumsum(dtype=np.int32) - 1
-        answers = Answers(
-            task=starts_task.cumsum(dtype=np.int32) - 1,
-            worker=worker_numbers[given["worker"]],
-            value=given["value"].copy(),
-            slider=scenario.contest.response == "probability",
-            gold_truth=given["truth"][starts_task],
-            workers=int(worker_numbers[-1]) + 1,
-            stopped_early=scenario.contest.routing != "fixed",
-        )
-        probability = np.zeros(self.platform.tasks)
-        answered = given["task"][starts_task & (given["truth"] < 0)]
-        estimate = self.method.estimate(answers, everyone(answers))
-        probability[answered] = estimate.probability[0, : len(answered)]
-        queried = learner.queried[: learner.asked]
-        learner.labels[: learner.asked] = decide(probability[queried], scenario.threshold)
 
 
 def _records(curve: Curve, method: str) -> Iterator[Record]:
