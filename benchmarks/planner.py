@@ -12,7 +12,7 @@ import numpy as np
 
 import labelsim
 from labelsim.study.loading import arm_scenario
-from labelsim.study.planner.rules import HOLD, outcomes
+from labelsim.study.planner.rules import HOLD, needed_share, outcomes
 from labelsim.study.planner.space import Space
 from labelsim.study.planner.trials import Bench, Trials
 
@@ -54,12 +54,12 @@ def planned(overrides: dict, seed: int, jobs: int | None):
     return labelsim.plan(scenario, jobs=jobs)
 
 
-def cheapest(scores, scenario) -> float:
-    """By counting alone, and with no margin: a rule must hold in 90% of these very contests."""
+def cheapest(scores, scenario, hold: float = HOLD) -> float:
+    """By counting alone, and with no margin: a rule must hold in `hold` of these very contests."""
     costs, limit = scenario.costs, scenario.plan.max_miss_rate
     errors = costs.miss * scores.misses + costs.false_alarm * scores.false_alarms
     rates = scores.misses / scores.contests["positives"][:, None, None]
-    allowed = (rates <= (1 if limit is None else limit)).mean(axis=0) >= HOLD
+    allowed = (rates <= (1 if limit is None else limit)).mean(axis=0) >= hold
     return scores.contests["spend"].mean() + errors.mean(axis=0)[allowed].min(initial=np.inf)
 
 
@@ -81,6 +81,10 @@ def against_enumeration(name: str, overrides: dict, seeds: int, jobs: int | None
             if (cheapest(played[policy], free) if policy.adaptive else costs[policy])
             <= reach * best
         ]
+    if scenario.plan.max_miss_rate is not None:
+        margin = needed_share(CONTESTS)
+        safe = min(cheapest(scores, scenario, margin) for scores in played.values())
+        name += f" (the best that holds in {margin:.0%} costs {safe / best - 1:+.1%})"
     gaps = []
     for seed in range(1, seeds + 1):
         policy, rule, _ = planned(overrides, seed, jobs).chosen
@@ -107,8 +111,9 @@ def on_fresh_seeds(name: str, overrides: dict, seeds: int, jobs: int | None) -> 
             ("spend", limits.budget),
         ):
             held &= limit is None or scores[metric].to_numpy() <= limit
-        shares.append(f"{held.mean():.1%}" + ("" if found.limits_met else " (said not met)"))
-    print(f"{name}: holds in {', '.join(shares)} of {CONTESTS} new contests")
+        verdict = "" if found.limits_met else ", said not met"
+        shares.append(f"{held.mean():.1%} (cost {scores['cost'].mean():.0f}{verdict})")
+    print(f"{name}: of {CONTESTS} new contests, holds in {', '.join(shares)}")
 
 
 def first_run(jobs: int | None) -> None:

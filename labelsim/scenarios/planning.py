@@ -44,5 +44,5 @@ class Planning(Section):
     """Unset: a fine grid from 0.0001 to 0.9999; under adaptive routing, a few around the one that
     the costs imply."""
     contests: int | None = Field(None, ge=40, le=10_000)
-    """Contests on which the winner is tuned; all other stages scale with it. Unset: 300, falling
+    """Contests on which the winner is tuned; all other stages scale with it. Unset: 400, falling
     to 100 for streams of many tasks."""

@@ -31,6 +31,13 @@ def cautions(plan: Plan) -> Iterator[str]:
             f"The plan needs {needed:,.0f} positive gold tasks, and the scenario has {had:,.0f}. "
             "They are taken as free: set costs.gold_positive or plan.max_gold_positives if not."
         )
+    paid, purse = scores.contests["prizes"].mean(), sum(given.contest.prizes)
+    if paid < 0.8 * purse:
+        yield (
+            f"The plan pays only {amount(paid)} of the {amount(purse)} in prizes, because few "
+            "people earn a rank; the model's people work no less for that. If every prize must be "
+            "paid, set contest.min_trials = 0."
+        )
     neighbours = plan.search.space.moved(policy, "effort")
     if neighbours and all(other.effort < policy.effort for other in neighbours):
         key = "plan.confidences and plan.votes" if policy.adaptive else "plan.votes"

@@ -70,8 +70,7 @@ class Check(NamedTuple):
 
     @property
     def breaks_limits(self) -> bool:
-        held = self.outcomes["limits_held"]
-        return bool(rate_interval(held.sum(), len(held))[1] < HOLD)
+        return _clearly_fails(self.outcomes["limits_held"])
 
     @property
     def survives(self) -> bool:
@@ -156,11 +155,9 @@ class _World:
 
     def unsettled(self, rule: Rule) -> bool:
         ours, *rivals = (judge(own, self.scenario, HOLD, True) for own in self.scores.values())
-        check = self.check(rule)
-        shaky = check.outcomes["limits_held"].mean() < HOLD
-        return check.survives and (
-            shaky or any(_beats(one, ours, WORTH_CHANGING) for one in rivals)
-        )
+        held = outcomes(self.scores[self.policies[0]], self.scenario, rule)["limits_held"]
+        beaten = any(_beats(rival, ours, WORTH_CHANGING) for rival in rivals)
+        return not _clearly_fails(held) and (beaten or held.mean() < HOLD)
 
     def check(self, rule: Rule) -> Check:
         ours = self.scores[self.policies[0]]
@@ -195,6 +192,10 @@ def _rivals(space: Space, policy: Policy, lever: str) -> list[Policy]:
         return space.moved(policy, lever, _RIVAL_STEPS)
     middle = min(alike, key=distance)
     return space.moved(middle, lever, _RIVAL_STEPS) or [middle]
+
+
+def _clearly_fails(held: pd.Series) -> bool:
+    return bool(rate_interval(held.sum(), len(held))[1] < HOLD)
 
 
 def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario) -> float | None:

@@ -7,35 +7,52 @@ import numpy as np
 
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
-from labelsim.sim.tasks import positives_among
 from labelsim.study.experiments import compare, units_of
 from labelsim.study.loading import arms_of, load_scenario
-from labelsim.study.planner.doubts import SLIDER, Doubt, scaled
+from labelsim.study.planner.doubts import SLIDER, Doubt
 
-FEWEST_PEOPLE, MOST_PEOPLE = 20, 200
+FEWEST_PEOPLE, MOST_PEOPLE = 20, 150
 """Per arm. Fewer would say little about how people differ."""
-_TASKS, _GOLD, _PREVALENCE = 120, 60, 0.4
-_CONTESTS = 6
+_TASKS, _GOLD, _PREVALENCE = 60, 40, 0.4
+_CONTESTS = 10
 
 
 class Design(NamedTuple):
     name: str
     key: str
     arms: list[Any]
-    metric: str
-    """The score of individuals in which the arms should differ."""
+    feedback: bool
     words: str
+    afterwards: str
 
 
-# Any pilot with known answers measures skill and difficulty, so only the slider needs another.
+_BY_HAND = "Set the values at which `labelsim run` on that file shows the gap that you observe."
 _FEEDBACK = Design(
-    *("feedback", "gold.prevalence", [0.2, 0.8], "miss_rate"),
-    "one arm gets feedback on gold that is 20% positive, the other on gold that is 80% positive",
+    *("feedback", "gold.prevalence", [0.2, 0.8], True),
+    "one arm gets feedback on gold that is 20% positive, the other 80%",
+    "Give the log of both arms to `labelsim fit`, and plan again.",
 )
 _RESPONSE = Design(
-    *("response", "contest.response", ["binary", "probability"], "brier"),
+    *("response", "contest.response", ["binary", "probability"], True),
     "one arm answers yes or no, the other with a slider",
+    "Give each arm's log to `labelsim fit`, and plan from the better crowd.",
 )
+_STREAM = Design(
+    *("stream", "tasks.prevalence", [0.1, 0.9], False),
+    "without feedback, one arm's tasks are 10% positive, the other's 90%",
+    _BY_HAND,
+)
+_TOLD = Design(
+    *("announcement", "contest.told", [0.2, 0.8], False),
+    "one arm is told that 20% of tasks are positive, the other 80%",
+    _BY_HAND,
+)
+# Any pilot with known answers also measures skill, bias, difficulty and pace.
+_DESIGNS = {
+    **dict.fromkeys(SLIDER, _RESPONSE),
+    **dict.fromkeys(("evidence_pull", "evidence_rate"), _STREAM),
+    "told_weight": _TOLD,
+}
 
 
 class Pilot(NamedTuple):
@@ -43,75 +60,67 @@ class Pilot(NamedTuple):
     doubts: list[Doubt]
     scenario: Scenario
     """Its two arms, as a sweep."""
-    spend: float
     sized: bool
-    """Whether its size finds the arms' difference in 80% of simulated pilots."""
+    """Whether 80% of simulated pilots of its size find the gap between the arms' miss rates."""
 
     @property
-    def positives(self) -> int:
-        """Known positives that it needs."""
-        tasks, gold = self.scenario.tasks.count or 0, self.scenario.gold.count or 0
-        share = max(self.design.arms) if self.design is _FEEDBACK else 0.5
-        return positives_among(tasks, _PREVALENCE) + positives_among(gold, share)
+    def trials(self) -> int:
+        return (self.scenario.tasks.count or 0) + (self.scenario.gold.count or 0)
+
+    @property
+    def spend(self) -> float:
+        return 2 * self.scenario.people * self.trials * self.scenario.costs.judgment
 
 
 def pilots_for(scenario: Scenario, doubts: list[Doubt]) -> list[Pilot]:
-    if scenario.tasks.from_data and any(
-        group.model != "signal-detection" for group in scenario.crowd.values()
-    ):
-        return []  # such people need the table's attributes, and `fit` cannot measure them
-    grouped = (
-        (_FEEDBACK, [doubt for doubt in doubts if doubt.name not in SLIDER]),
-        (_RESPONSE, [doubt for doubt in doubts if doubt.name in SLIDER]),
-    )
-    return [_sized(scenario, design, own) for design, own in grouped if own]
+    """For the parameters of signal-detection groups, which is the model that `fit` measures."""
+    groups = {
+        name: group
+        for name, group in scenario.crowd.items()
+        if group.model == "signal-detection" and group.count
+    }
+    by_name: dict[str, tuple[Design, list[Doubt]]] = {}
+    for doubt in doubts:
+        if doubt.key.rpartition(".")[0].removeprefix("crowd.") in groups:
+            design = _DESIGNS.get(doubt.name, _FEEDBACK)
+            by_name.setdefault(design.name, (design, []))[1].append(doubt)
+    crowd = scenario.model_copy(update={"crowd": groups})
+    return [_sized(crowd, design, own) for design, own in by_name.values()]
 
 
 def _sized(scenario: Scenario, design: Design, doubts: list[Doubt]) -> Pilot:
-    """Large enough to show the arms' difference even if a parameter is half what was assumed."""
-    crowd = [doubt for doubt in doubts if doubt.key.startswith("crowd.")]
-    needs, spend = [], 0.0
-    for world in [scenario, *(scaled(scenario, doubt, 0.5) for doubt in crowd if doubt.value)]:
-        pilot = _pilot(world, design, 2 * FEWEST_PEOPLE)
-        baseline, other = (
-            [units_of(arm.scenario, number, design.metric) for number in range(_CONTESTS)]
-            for arm in arms_of(pilot)
-        )
-        rows = compare(baseline, other, 0.8, 0.05, Draws(scenario.seed))
-        needs += [row["per_arm"] or math.inf for row in rows if row["stage"] == "individual"]
-        answers = np.mean([units.spend / units.people for units in (*baseline, *other)])
-        spend = spend or float(answers)
-    needed = max(needs, default=math.inf)
-    people = FEWEST_PEOPLE if math.isinf(needed) else np.clip(needed, FEWEST_PEOPLE, MOST_PEOPLE)
-    pilot = _pilot(scenario, design, int(people))
-    return Pilot(design, doubts, pilot, 2 * pilot.people * spend, needed <= MOST_PEOPLE)
+    """Large enough to show the assumed gap between the arms, if a modest pilot can."""
+    baseline, other = (
+        [units_of(arm.scenario, number, "miss_rate") for number in range(_CONTESTS)]
+        for arm in arms_of(_pilot(scenario, design, 2 * FEWEST_PEOPLE))
+    )
+    rows = compare(baseline, other, 0.8, 0.05, Draws(scenario.seed))
+    needed = next((row["per_arm"] for row in rows if row["stage"] == "individual"), None)
+    sized = needed is not None and needed <= MOST_PEOPLE
+    people = max(needed or 0, FEWEST_PEOPLE) if sized else FEWEST_PEOPLE
+    return Pilot(design, doubts, _pilot(scenario, design, people), sized)
 
 
 def _pilot(scenario: Scenario, design: Design, people: int) -> Scenario:
-    """Everyone answers every task, all of whose answers are known; a third give feedback."""
+    """Everyone answers every task, and all answers are known."""
     cap = scenario.plan.max_gold_positives
-    size = 1.0 if cap is None else np.clip(cap / (_PREVALENCE * _TASKS + 0.8 * _GOLD), 0.2, 1)
-    tasks, gold = int(size * _TASKS), int(size * _GOLD)
+    size = 1.0 if cap is None else np.clip(cap / (_PREVALENCE * _TASKS + 0.8 * _GOLD), 0.3, 1)
+    tasks, gold = int(size * _TASKS), int(size * _GOLD) * design.feedback
     crowd = {
         name: group.model_dump(exclude_none=True)
         | {"count": math.ceil(people * group.count / scenario.people)}
         | {"trials": tasks + gold, "trials_spread": 0.0, "rank_pull": 0.0}
         for name, group in scenario.crowd.items()
     }
-    fitted = [
-        {key: value for key, value in draw.items() if key.startswith("crowd.")}
-        for draw in scenario.uncertainty
-    ]
     settings = {
         "name": f"Pilot: {design.words}",
         "seed": scenario.seed,
         "tasks": {"count": tasks, "prevalence": _PREVALENCE},
-        "gold": {"count": gold, "prevalence": 0.5, "share": 0.333},
+        "gold": {"count": gold, "prevalence": 0.5, "share": round(gold / (tasks + gold), 3)},
         "contest": {"min_trials": 0, "prizes": []},
         "crowd": crowd,
         "labels": {"methods": ["mean"]},
         "costs": {"judgment": scenario.costs.judgment},
         "sweep": {design.key: design.arms},
-        "uncertainty": fitted,
     }
     return load_scenario(Scenario(), settings)

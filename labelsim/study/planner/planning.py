@@ -64,7 +64,7 @@ def _plan(given: Scenario, jobs: int | None, progress: Progress | None) -> Plan:
 
     search = Search(trials, contests)
     others = frontier_policies(search)
-    fresh_contests = contests * 2 // 3 if has_limits(base) else contests // 3
+    fresh_contests = contests // 2 if has_limits(base) else contests // 4
     for attempt in range(2):
         # A winner that fails its fresh contests is replaced once, and the next gets new ones.
         policy, verdict, met = search.winner()
@@ -77,9 +77,7 @@ def _plan(given: Scenario, jobs: int | None, progress: Progress | None) -> Plan:
     baseline = Scored(_policy_of(base), judge(scores, base, HOLD).rule, scores)
     others.pop(policy, None)
     alternatives = _score(fresh, trials, others, max(4, contests // 20))
-    checks = put_to_test(
-        Trials(fresh, space, bench), policy, chosen.rule, doubts, contests * 3 // 4
-    )
+    checks = put_to_test(Trials(fresh, space, bench), policy, chosen.rule, doubts, contests)
     bench.finish()
 
     name = f"{given.name}: the plan" if given.name else "The plan"
@@ -115,13 +113,13 @@ def _contests(scenario: Scenario) -> int:
             f"a plan plays about two thousand contests, so it takes at most {MAX_TASKS:,} tasks; "
             "plan for a part of the stream: lower tasks.count, and the budget in proportion"
         )
-    return scenario.plan.contests or int(np.clip(300 * np.sqrt(1000 / tasks), 100, 300))
+    return scenario.plan.contests or int(np.clip(400 * np.sqrt(800 / tasks), 100, 400))
 
 
 def _expected(space: Space, contests: int, doubts: int) -> int:
     """About how many contests a plan plays, for the progress bar."""
-    search = min(3.0, 1 + len(space.policies) / 20)
-    return round(contests * (search + 1.1 + 1.4 * has_limits(space.scenario) + 0.75 * bool(doubts)))
+    search = min(3.3, 1 + len(space.policies) / 20)
+    return round(contests * (search + 0.9 + 0.8 * has_limits(space.scenario) + bool(doubts)))
 
 
 def _as_given(scenario: Scenario, contests: int) -> Order:

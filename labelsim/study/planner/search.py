@@ -13,7 +13,7 @@ from labelsim.study.planner.trials import Trials
 
 SMALL_SPACE = 48
 """A space with no more policies is tried in full."""
-FIRST_LOOK, SURVEY_ROUNDS, SURVEY_ROUND = 36, 4, 12
+FIRST_LOOK, SURVEY_ROUNDS, SURVEY_ROUND = 36, 5, 12
 ENTRANTS, CHALLENGERS, FINALISTS = 12, 4, 3
 _CLIMBS = 2
 _ATTEMPTS, _MOST_STEPS = 3, 4
@@ -31,7 +31,7 @@ class Search:
         self.trials, self.contests = trials, contests
         self.space, self.scenario = trials.space, trials.scenario
         self.small = len(self.space.policies) <= SMALL_SPACE
-        self.glance = max(2, contests // 75)
+        self.glance = max(2, contests // 100)
         self.heat, self.round = max(4, contests // 25), max(8, contests // 10)
         """The contests of a policy in the survey, of an entrant, and of one that goes through."""
         self.share = min(needed_share(contests), 0.99)

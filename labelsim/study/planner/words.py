@@ -195,13 +195,10 @@ def _failure(plan: Plan, check: Check) -> str:
 
 
 def pilot_words(pilot: Pilot) -> str:
-    scenario = pilot.scenario
-    trials = (scenario.tasks.count or 0) + (scenario.gold.count or 0)
-    power = " That size finds the arms' difference four times in five, even with a value halved."
+    design, names = pilot.design, dict.fromkeys(doubt.name for doubt in pilot.doubts)
+    power = ", which finds the assumed gap in their miss rates four times in five" * pilot.sized
     return (
-        f"To measure {', '.join(dict.fromkeys(doubt.name for doubt in pilot.doubts))}, run a "
-        f"two-arm pilot (pilots/{pilot.design.name}.toml): {pilot.design.words}. In each arm, "
-        f"{scenario.people} people answer the same {trials} tasks with known answers; it needs "
-        f"{pilot.positives} positives and costs about {amount(pilot.spend)}.{power * pilot.sized} "
-        "Then give its log to `labelsim fit`, and plan again."
+        f"To measure {', '.join(names)}, run a two-arm pilot (pilots/{design.name}.toml): "
+        f"{design.words}. In each arm {pilot.scenario.people} people answer {pilot.trials} tasks "
+        f"whose truth you know{power}. The answers cost {amount(pilot.spend)}. {design.afterwards}"
     )
