@@ -16,6 +16,7 @@ from labelsim.study.reproduce.dropout_runs import (
     HELD_OUT_TABLES,
     HEURISTICS,
     MATCHED,
+    RUNS,
     STRATEGIES,
     Arm,
     study_tables,
@@ -76,7 +77,7 @@ def show(title: str, points: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="without it, the bundled tables are used")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=RUNS)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     labelsim.register_annotator("coin-tossing", CoinTossing)

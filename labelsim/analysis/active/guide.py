@@ -15,11 +15,11 @@ from labelsim.analysis.active.features import medians, standardised
 BLANK = -1
 """The depth at which everything is hidden."""
 
-_OPEN_QUERIES = 16
+_OPEN_QUERIES = 12
 _LEAD_AGREEMENT = 0.9
 _LATER_AGREEMENT = 0.8
 _MOST_CUES = 6
-_RARER_SHARE = 1 / 3
+_RARER_SHARE = 1 / 3  # assumed of the rarer class, until the data says more
 _BLANK_PROBES = 3
 # Every other query is a probe at first, and ever fewer after this many queries.
 _EAGER_QUERIES = 40
@@ -135,7 +135,10 @@ class Guide:
         if not len(gaps):
             return
         shares = (gaps + 1) / len(ordered)
-        estimates = [_RARER_SHARE, _clearest_split(ordered, gaps, shares)]
+        estimates = [_RARER_SHARE]
+        # A single hump splits in the middle whatever the classes are, which says nothing.
+        if (clearest := _clearest_split(ordered, gaps, shares)) < 0.46:
+            estimates.append(clearest)
         lead = self.cues[0]
         own = np.mean(self.sides[:, lead] * self.directions[0] == rarer)
         # Ties put such a split where the data, and not the median, would have it.

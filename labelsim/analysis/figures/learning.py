@@ -6,7 +6,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter
+from matplotlib.ticker import NullFormatter
 
 from labelsim.analysis.active.display import mislabelling_probability
 from labelsim.analysis.figures.style import PALETTE, panels, styled
@@ -30,11 +30,11 @@ def learning_lines(
             (drawn[fill(str(line), 70)],) = plot.plot(curve["x"], curve["mean"], color=colour)
             band = curve["low"].clip(0, 1), curve["high"].clip(0, 1)
             plot.fill_between(curve["x"], *band, color=colour, alpha=0.15, lw=0)
-        plot.set(title=fill(str(name), 100 // columns), xscale="log")
+        plot.set(title=fill(str(name), 124 // columns - 12), xscale="log")
         plot.xaxis.set_major_formatter("{x:g}")
         first, last = plot.get_xlim()
         plot.xaxis.set_minor_formatter("{x:g}" if last < 10 * first else NullFormatter())
-        plot.yaxis.set_major_formatter(PercentFormatter(1))
+        plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     for plot in axes.flat[len(names) :]:
         plot.remove()
     for plot in axes.flat[len(names) - columns : len(names)]:

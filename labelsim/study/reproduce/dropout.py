@@ -134,7 +134,7 @@ def _findings(controls: pd.DataFrame, choices: pd.DataFrame) -> Iterator[str]:
     yield (
         f"Across {len(choices)} readings of the paper, drop-out's gain runs from "
         f"{choices['gain'].min():+.1f} to {choices['gain'].max():+.1f}, and D1 and D2 both hold "
-        f"under {holding.sum()}."
+        f"under {holding.sum() or 'none'} of them."
     )
     tables = controls["tables"].iloc[-1]
     beats_chance = tests.loc[(tables, "auto", MATCHED), "low"] > 0
@@ -142,7 +142,7 @@ def _findings(controls: pd.DataFrame, choices: pd.DataFrame) -> Iterator[str]:
         f"On {'the ' * (tables != everywhere)}{tables}, labelsim's own policy, auto, adds "
         f"{gain(tables, 'auto', 'none')}. Against hiding as many attributes at random it adds "
         f"{gain(tables, 'auto', MATCHED)}"
-        + ("." if beats_chance else ", so these tables do not rule out that its gain is chance.")
+        + ("." if beats_chance else ", so its gain there may be only randomisation.")
     )
 
 
@@ -173,7 +173,11 @@ def _curves_part(curves: pd.DataFrame, example: str) -> Part:
     for heuristic in HEURISTICS:
         rows = curves[(curves["heuristic"] == heuristic) & (curves["strategy"] != "density")]
         figures[f"curves-{heuristic}"] = learning_lines(
-            rows.assign(panel=rows["table"]), f"Accuracy, {heuristic}", colours, 4, share_y=False
+            rows.assign(panel=rows["table"].str.replace("_", " ")),
+            f"Accuracy, {heuristic}",
+            colours,
+            4,
+            share_y=False,
         )
     text = (
         f"First {example}, for each heuristic and strategy; then every table, with entropy. "
