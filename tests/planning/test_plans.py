@@ -8,6 +8,7 @@ import labelsim
 from labelsim import ScenarioError
 from labelsim.cli import app
 from labelsim.scenarios.files import scenario_text
+from labelsim.study.planner.trials import reseeded
 
 ADAPTIVE = {
     "plan.routings": ["adaptive"],
@@ -158,6 +159,7 @@ def test_a_stream_of_one_class_is_planned(small, tmp_path, prevalence):
         ({"plan.methods": ["worker-llo"], "plan.responses": ["binary"]}, "need a slider"),
         ({"plan.max_gold_positives": 0}, "too little gold"),
         ({"plan.max_miss_rate": 5}, "plan.max_miss_rate: should be less than 1"),
+        ({"undetermined": ["crowd.people.count"]}, "not a parameter"),
         ({"tasks.count": 1_000_000}, "at most 200,000 tasks"),
         ({"undetermined": ["crowd.people.lerning_rate"]}, "undetermined: 'crowd.people.lerning"),
         (
@@ -181,3 +183,23 @@ def test_the_command_prints_the_plan_and_spares_a_users_file(small, tmp_path):
     (tmp_path / "frontier.csv").write_text("mine")
     refused = CliRunner().invoke(app, ["plan", str(source), "--out", str(tmp_path)])
     assert refused.exit_code == 2 and (tmp_path / "frontier.csv").read_text() == "mine"
+
+
+def test_a_winner_that_fails_its_fresh_contests_gives_way_to_a_safer_one(small, monkeypatch):
+    def harder_at_first(scenario, *purpose):
+        weaker = {"crowd.people.sensitivity": 0.5} if purpose == ("fresh", 0) else {}
+        return labelsim.load_scenario(reseeded(scenario, *purpose), weaker)
+
+    limit = {"plan.max_miss_rate": 0.15, "costs.miss": 1.0, "plan.contests": 120}
+    scenario = small(limit | {"plan.votes": [5], "plan.methods": ["mean"]})
+    first = labelsim.plan(scenario, jobs=1)
+    monkeypatch.setattr("labelsim.study.planner.planning.reseeded", harder_at_first)
+    second = labelsim.plan(scenario, jobs=1)
+    assert second.limits_met and second.scenario.seed != first.scenario.seed
+    assert second.scenario.threshold < first.scenario.threshold
+
+
+def test_a_table_without_gold_is_planned_without(small):
+    table = {"tasks": {"table": "synthetic", "count": 100}, "gold": {}, "plan.votes": [3]}
+    unset = dict.fromkeys(["plan.gold_prevalences", "plan.gold_shares", "plan.gold_counts"])
+    assert "Deal no gold." in said(labelsim.plan(small(table | unset), jobs=1))

@@ -33,12 +33,12 @@ def test_the_margin_is_that_of_wilsons_interval(contests):
 
 
 def test_too_few_contests_certify_nothing(small):
-    assert certify(binomial_scores(20), small({"plan.max_miss_rate": 0.5})) is None
+    assert certify(binomial_scores(20), small({"plan.max_miss_rate": 0.5}), 0.9) is None
 
 
 def test_the_chosen_threshold_keeps_the_limit_as_often_as_asked(small):
     scores, scenario = binomial_scores(600), small({"plan.max_miss_rate": 0.1, "costs.miss": 1.0})
-    for verdict in (judge(scores, scenario, 0.93), certify(scores, scenario)):
+    for verdict in (judge(scores, scenario, 0.93), certify(scores, scenario, 0.9)):
         assert 0.9 < stats.binom.cdf(40, 400, verdict.rule.threshold) < 0.97
 
 

@@ -52,10 +52,8 @@ class Doubt(NamedTuple):
 
     def times(self, factor: float, value: float | None = None) -> float:
         """As far as the key's range allows."""
-        scaled = min(
-            max(factor * (self.value if value is None else value), self.lowest), self.highest
-        )
-        return round(scaled) if isinstance(self.value, int) else scaled
+        value = self.value if value is None else value
+        return float(np.clip(factor * value, self.lowest, self.highest))
 
 
 class Check(NamedTuple):
@@ -223,15 +221,17 @@ def _doubt(scenario: Scenario, key: str) -> Doubt:
     for part in path:
         table = table.get(part) if isinstance(table, dict) else getattr(table, part, None)
     value = table.model_dump().get(name) if isinstance(table, BaseModel) else None
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    bounds = {}
+    if value is not None:
+        schema = type(table)
+        if isinstance(table, Group) and name not in Group.model_fields:
+            schema = ANNOTATORS[table.model].Settings
+        described = schema.model_json_schema()["properties"][name]
+        bounds = described.get("anyOf", [described])[0]
+    if value is None or bounds.get("type") != "number":
         raise ScenarioError(
-            f"undetermined: {key!r} is not a number that this scenario sets; give a key such as "
-            "'crowd.people.learning_rate'"
+            f"undetermined: {key!r} is not a parameter of this scenario that can be halved; give a "
+            "key such as 'crowd.people.learning_rate'"
         )
-    schema = type(table)
-    if isinstance(table, Group) and name not in Group.model_fields:
-        schema = ANNOTATORS[table.model].Settings
-    described = schema.model_json_schema()["properties"][name]
-    bounds = described.get("anyOf", [described])[0]
     highest = bounds.get("maximum", 0.999 * bounds.get("exclusiveMaximum", np.inf))
     return Doubt(key, value, highest, bounds.get("minimum", -np.inf))

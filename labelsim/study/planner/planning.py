@@ -17,7 +17,14 @@ from labelsim.study.planner.doubts import bears_on, doubts_of, put_to_test
 from labelsim.study.planner.frontier import frontier_policies
 from labelsim.study.planner.pilots import pilots_for
 from labelsim.study.planner.result import Plan, Scored
-from labelsim.study.planner.rules import HOLD, Rule, has_limits, judge, outcomes
+from labelsim.study.planner.rules import (
+    HOLD,
+    Rule,
+    cheapest_rule,
+    has_limits,
+    needed_share,
+    outcomes,
+)
 from labelsim.study.planner.search import Search
 from labelsim.study.planner.space import Policy, Space
 from labelsim.study.planner.trials import Bench, Order, Trials, reseeded
@@ -65,28 +72,40 @@ def _plan(given: Scenario, jobs: int | None, progress: Progress | None) -> Plan:
     search = Search(trials, contests)
     others = frontier_policies(search)
     fresh_contests = contests // 2 if has_limits(base) else contests // 4
-    for attempt in range(2):
-        # A winner that fails its fresh contests is replaced once, and the next gets new ones.
-        policy, verdict, met = search.winner()
-        fresh = reseeded(base, "fresh", attempt)
-        [chosen] = _score(fresh, trials, {policy: verdict.rule}, fresh_contests)
-        held = outcomes(chosen.scores, base, chosen.rule)["limits_held"].mean()
-        if held >= HOLD or not met:
-            break
+    fresh, chosen, met = _confirmed(search, base, fresh_contests)
     [scores] = bench.play([_as_given(fresh, fresh_contests)])
-    baseline = Scored(_policy_of(base), judge(scores, base, HOLD).rule, scores)
-    others.pop(policy, None)
+    baseline = Scored(_policy_of(base), cheapest_rule(scores, base), scores)
+    others.pop(chosen.policy, None)
     alternatives = _score(fresh, trials, others, max(4, contests // 20))
-    checks = put_to_test(Trials(fresh, space, bench), policy, chosen.rule, doubts, contests)
+    checks = put_to_test(Trials(fresh, space, bench), chosen.policy, chosen.rule, doubts, contests)
     bench.finish()
 
     name = f"{given.name}: the plan" if given.name else "The plan"
-    settings = space.settings(policy) | chosen.rule.settings
+    settings = space.settings(chosen.policy) | chosen.rule.settings
     recommended = arm_scenario(fresh, settings | {"name": name, "replicates": fresh_contests})
     scored, pilots = (chosen, baseline, alternatives), pilots_for(base, doubts)
-    return Plan(
-        recommended, bool(met and held >= HOLD), given, search, *scored, doubts, checks, pilots
-    )
+    return Plan(recommended, met, given, search, *scored, doubts, checks, pilots)
+
+
+def _confirmed(search: Search, base: Scenario, contests: int) -> tuple[Scenario, Scored, bool]:
+    """The winner on fresh seeds, and whether it meets the limits.
+
+    One that fails there gives way, once, to a safer plan, which gets fresh seeds of its own.
+    """
+    tried: list[tuple[Policy, Rule]] = []
+    for attempt in range(2):
+        policy, verdict, certified = search.winner()
+        if (policy, verdict.rule) in tried:
+            break
+        tried.append((policy, verdict.rule))
+        fresh = reseeded(base, "fresh", attempt)
+        [chosen] = _score(fresh, search.trials, {policy: verdict.rule}, contests)
+        held = outcomes(chosen.scores, base, chosen.rule)["limits_held"].mean()
+        met = bool(held >= (HOLD if certified else needed_share(contests)))
+        if met or not certified:
+            break
+        search.tighten(policy)
+    return fresh, chosen, met
 
 
 def _refuse_unplannable(scenario: Scenario) -> None:

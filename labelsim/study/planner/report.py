@@ -30,7 +30,7 @@ _TITLES = {
     "per_arm": "contests per arm",
 }
 _RATES = ("miss_rate", "false_alarm_rate", "limits_held")
-_AMOUNTS = ("judgments_per_task", "hours", "spend", "error_cost", "cost", "saving")
+_AMOUNTS = ("judgments_per_task", "hours", "spend", "error_cost", "cost")
 
 
 def plan_report(plan: Plan) -> Report:
@@ -88,7 +88,10 @@ def _frontier(plan: Plan) -> Part:
     )
     given = plan.contests[plan.contests["plan"] == AS_GIVEN].mean(numeric_only=True)
     figure = frontier_figure(plan.frontier, plan.candidates, given, plan.given.plan.budget, HOLD)
-    return Part("What each spend buys", [text], {"frontier": figure}, readable(plan, plan.frontier))
+    leading = ["spend", "error_cost", "miss_rate", "false_alarm_rate", "limits_held"]
+    rest = plan.frontier.columns.drop([*leading, "cost", "contests", "hours"])
+    table = readable(plan, plan.frontier[[*leading, *rest]])
+    return Part("What each spend buys", [text], {"frontier": figure}, table)
 
 
 def _robustness(plan: Plan) -> Part:
@@ -97,7 +100,8 @@ def _robustness(plan: Plan) -> Part:
         f"the limits clearly fail, or a nearby choice clearly saves over {WORTH_CHANGING:.0%}."
     )
     text = [*assumptions(plan), *map(pilot_words, plan.proposed), method]
-    table = plan.robustness.assign(survives=np.where(plan.robustness["survives"], "yes", "no"))
+    table = plan.robustness.drop(columns=["recommendation", "better", "saving"])
+    table["survives"] = np.where(table["survives"], "yes", "no")
     return Part("What the plan assumes", text, table=readable(plan, table))
 
 
@@ -105,7 +109,7 @@ def _experiment(plan: Plan) -> Part:
     text = (
         "The contests per arm, each with new people and tasks, in which a real experiment would "
         "tell the plan from the scenario as given four times in five (two-sided Welch test at the "
-        "5% level). `labelsim power` sizes other comparisons."
+        "5% level). The command labelsim power sizes other comparisons."
     )
     sizes = [f"over {MOST:,}" if pd.isna(size) else size for size in plan.experiment["per_arm"]]
     table = plan.experiment.drop(columns="power").assign(per_arm=sizes)

@@ -97,10 +97,15 @@ def _overspend(scores: Scores, scenario: Scenario, share: float) -> float:
     return float(np.log((high + 1e-9) / (scenario.plan.budget + 2e-9)))
 
 
-def certify(scores: Scores, scenario: Scenario) -> Verdict | None:
-    """The cheapest rule that kept every limit in enough of these contests, if any did."""
-    safe = _held(scores, scenario).mean(axis=0) >= needed_share(len(scores))
+def certify(scores: Scores, scenario: Scenario, share: float) -> Verdict | None:
+    """The cheapest rule that kept every limit in `share` of these contests, and with a margin."""
+    safe = _held(scores, scenario).mean(axis=0) >= max(share, needed_share(len(scores)))
     return _cheapest(scores, scenario, safe) if safe.any() else None
+
+
+def cheapest_rule(scores: Scores, scenario: Scenario) -> Rule:
+    """Whatever the limits."""
+    return _cheapest(scores, scenario, np.ones(scores.misses.shape[1:], bool)).rule
 
 
 def outcomes(scores: Scores, scenario: Scenario, rule: Rule) -> pd.DataFrame:

@@ -41,33 +41,49 @@ class Search:
         self.outlook = self._survey()
 
     def winner(self) -> Winner:
-        """The cheapest policy that keeps the limits, or the nearest. Each call asks for more."""
+        """The cheapest policy that keeps the limits, or the nearest."""
         self.field = self.field or self._race()
         if not has_limits(self.scenario):
             field = self._best(self.field, self.contests // 4, 2)
             best = self._best(field, self.contests // 2, 1)[0]
             return Winner(best, self._strict([best], self.contests // 2)[best], True)
         leaders, certified = [], []
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
+            if attempt == _ATTEMPTS - 1 and not certified:
+                self.field = self._roomy() or self.field
             leaders.append(leader := self._best_within_limits())
             hoped = self._judged([leader], self.contests // 4)[leader]
-            verdict = self._certified(leader)
-            self.share = (1 + 2 * self.share) / 3
-            if verdict is None:
-                self.rejected.add(leader)
-            else:
+            if (verdict := self._certified(leader)) is not None:
                 certified.append(Winner(leader, verdict, True))
                 # A poor method may keep the limits where a good one only needed more answers.
                 if verdict.rule.method == hoped.rule.method or verdict.cost < 1.03 * hoped.cost:
                     break
-            if not hoped.feasible:
+            if not hoped.feasible and not self._roomy():
                 break
-            self.field += self.space.moved(leader, "effort")
+            self.tighten(leader)
         if certified:
             return min(certified, key=lambda winner: winner.verdict.cost)
         verdicts = self._strict(leaders, self.contests // 2)
         nearest = _ranked(verdicts, 0.0)[0]
         return Winner(nearest, verdicts[nearest], False)
+
+    def tighten(self, failed: Policy) -> None:
+        """Ask more of the next winner. Only a policy whose threshold is free can offer more."""
+        self.share = (1 + 2 * self.share) / 3
+        self.field += self.space.moved(failed, "effort")
+        if failed.adaptive or self.scenario.plan.budget is not None:
+            self.rejected.add(failed)
+
+    def _roomy(self) -> list[Policy]:
+        """The last resort: the cheapest policies foreseen to keep the limits with room to spare."""
+        outlook, policies, limits = self.outlook, self.space.policies, self.scenario.plan
+        roomy = outlook.excess < -0.5
+        if limits.max_miss_rate is None or limits.max_false_alarm_rate is None:
+            # A threshold that is free to move can always keep one of the two.
+            roomy |= [len(self.space.thresholds(policy)) > 1 for policy in policies]
+        roomy &= outlook.overspend < -0.1
+        ranked = [policies[row] for row in outlook.order(0.0) if roomy[row]]
+        return [policy for policy in ranked if policy not in self.rejected][:2]
 
     def _survey(self) -> Outlook:
         policies, contests = self.space.policies, self.glance
@@ -111,12 +127,15 @@ class Search:
     def _certified(self, policy: Policy) -> Verdict | None:
         """Half the contests will do if they already settle it."""
         half = self.trials.first([policy], self.contests // 2)[policy]
-        hoped, verdict = judge(half, self.scenario, self.share, True), certify(half, self.scenario)
+        hoped = judge(half, self.scenario, self.share, True)
+        verdict = certify(half, self.scenario, self.share)
         if verdict is not None and verdict.cost <= 1.005 * hoped.cost:
             return verdict
         if max(hoped.excess, hoped.overspend) > 0.1:
             return verdict
-        return certify(self.trials.first([policy], self.contests)[policy], self.scenario)
+        return certify(
+            self.trials.first([policy], self.contests)[policy], self.scenario, self.share
+        )
 
     def _corrected(self, verdicts: dict[Policy, Verdict]) -> Outlook:
         """The survey's few crowds may all have been lucky; longer trials show by how much."""

@@ -136,15 +136,16 @@ class Space:
     def _gold_ladders(self) -> list[list[Any]]:
         scenario = self.scenario
         gold, costs = scenario.gold, scenario.costs
-        prevalences, shares, counts = [gold.prevalence], [gold.share], [gold.count]
+        prevalences, counts = [gold.prevalence], [gold.count]
         # With data, gold is taken from the tasks' own rows, so the user says what is on offer.
         if not scenario.tasks.from_data:
             on_offer = costs.gold_positive or costs.gold_negative or not gold.count
             prevalences = _with_own(PREVALENCES, gold.prevalence)
             counts = [count for count in GOLD_COUNTS if on_offer or count < (gold.count or 0)]
             counts = _with_own(counts, gold.count) if gold.count else counts
-        if scenario.tasks.table is None or gold.count or scenario.plan.gold_counts:
-            shares = _with_own(SHARES, gold.share)
+        shares = _with_own(SHARES, gold.share)
+        if scenario.tasks.table is not None and not (gold.count or scenario.plan.gold_counts):
+            shares = [0.0]
         if scenario.plan.max_gold_positives == 0:
             shares.append(0.0)
         untaught = any(key.endswith(".learning_rate") for key in scenario.undetermined)

@@ -23,9 +23,11 @@ def findings(plan: Plan) -> Iterator[str]:
 
 def recommendation(plan: Plan) -> Iterator[str]:
     if not plan.limits_met:
+        close = plan.column(RECOMMENDED, "limits_held").mean() >= HOLD
         yield (
-            f"The limits cannot be met: no policy searched kept {_limits(plan.given)} in "
-            f"{HOLD:.0%} of contests. The nearest plan follows; it would keep {_reachable(plan)}."
+            f"The limits cannot be met{' with a safe margin' * bool(close)}: no policy searched "
+            f"was shown to keep {_limits(plan.given)} in {HOLD:.0%} of contests. The nearest "
+            f"plan follows; it would keep {_reachable(plan)}."
         )
     yield _instructions(plan)
     yield _expectation(plan)
@@ -123,8 +125,8 @@ def _gain(plan: Plan) -> str:
     )
     if low > 0:
         return (
-            f"{said} The plan saves {amount(gain)} a contest, or {gain / given('cost'):.0%} (95% "
-            f"interval {amount(low)} to {amount(high)})."
+            f"{said} The plan saves {amount(gain)} a contest (95% interval {amount(low)} to "
+            f"{amount(high)}), or {gain / given('cost'):.0%} of the total."
         )
     if high < 0:
         advice = ": keep the scenario as given" if given("limits_held") >= HOLD else ""
