@@ -57,6 +57,7 @@ def reproduce_cnn(
     made = f"{'drawn' if data is None else 'real'} cells, {model.backbone}, {model.training}"
     card = scorecard(row._replace(check=f"{row.check} ({made})") for row in cnn_checks(studies))
     scores = _scores(studies)
+    auc = scores[scores["metric"] == "auc"].groupby("stage")["mean"].mean()
     points = scores.assign(
         panel=scores["gold"].map("{:.0%} gold".format),
         line=scores["variant"],
@@ -69,6 +70,10 @@ def reproduce_cnn(
             "The paper fine-tuned GoogLeNet on images that are not available, so only orderings "
             "are judged. The people are simulated. Bars are 95% intervals of the mean over "
             f"{scenario.replicates} contests.",
+            f"The networks reach a mean AUC of {auc['cnn']:.3f}, and their labels "
+            f"{auc['crowd']:.3f}. Where C4 to C6 miss, the likely reason is that a frozen head "
+            "gives like images their average label. That pulls its probabilities toward the base "
+            "rate, which adds misses and can even lower a biased crowd's ECE.",
         ],
         {"cnn-and-labels": metric_lines(points, ERRORS, "", colours_for(list(VARIANTS)))},
     )
