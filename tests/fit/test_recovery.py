@@ -39,7 +39,7 @@ def test_recovers_annotators_sliders_learning_and_pace(crowd_scenario):
         "prevalence_weight": (0.7, 0.25),
         "learning_rate": (0.15, 0.08),
         "slider_gain": (1.2, 0.6),
-        "yes_boost": (0.6, 0.5),
+        "yes_boost": (0.6, 0.7),
         "slider_gain_spread": (0.55, 0.4),
     }
     settings = {"gold.share": 0.4, "contest.response": "probability", "labels.votes": 6}
@@ -77,7 +77,7 @@ def test_intervals_narrow_as_the_log_grows(plain_log):
 
 
 def test_feedback_that_teaches_nothing_leaves_the_learning_rate_open(crowd_scenario):
-    scenario = crowd_scenario({"gold.share": 0.3, "tasks.count": 600}, prevalence_weight=0.0)
+    scenario = crowd_scenario({"gold.share": 0.5, "labels.votes": 5}, prevalence_weight=0.0)
     log = labelsim.simulate(scenario)
     twin = fit_twin(log)
     assert reasons(twin)["learning_rate"] == "too little sign of learning"

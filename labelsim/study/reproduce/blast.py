@@ -20,7 +20,7 @@ def novices(data: Path) -> Compared:
     """Fit half of the novices, and predict how a majority of the others errs on the same cells."""
     log = read_group(data, "novice")
     worker, names = pd.factorize(log["worker"], sort=True)
-    rates = []
+    rates: list[tuple[np.ndarray, ...]] = []
     for split in range(SPLITS):
         half = DRAWS.stream("novices", split).permutation(len(names))[worker] % 2
         for left_out in (0, 1):

@@ -122,7 +122,8 @@ def _on_truth(log: IndexedLog) -> Iterator[str]:
     if unknown == len(log.truth):
         yield (
             "No task has a truth, so the classes were inferred from the answers. Errors that the "
-            "whole crowd shares cannot be seen; give the truth of some tasks to measure them."
+            "whole crowd shares cannot be seen, so a forecast may be far outside its interval. "
+            "Give the truth of 100 tasks or so."
         )
     elif unknown:
         yield (

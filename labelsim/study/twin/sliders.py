@@ -42,6 +42,7 @@ def _fit(
     per_side = np.maximum(np.bincount(yes, weight, 2), 1e-9)
     habit = random.standard_normal(workers)
     habit -= habit @ per_worker
+    habit /= max(np.sqrt(habit**2 @ per_worker), 1e-9)
     margins = np.abs([margin, other_margin], dtype=np.float32) / 2
 
     def confidence(margin: np.ndarray, gain: np.ndarray, boost: float) -> np.ndarray:
