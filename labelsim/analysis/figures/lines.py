@@ -58,8 +58,8 @@ def metric_lines(
     for (row, column), plot in np.ndenumerate(axes):
         metric = metrics[column]
         plot.set_ylabel(METRIC_TITLES.get(metric, metric.replace("_", " ").capitalize()))
-        if column == len(metrics) // 2:
-            plot.set_title(_wrapped(rows[row], 100), wrap=False)
+        if column == 0:
+            plot.set_title(_wrapped(rows[row], 100), loc="left", fontweight="bold")
         if metric.endswith("_rate"):
             plot.yaxis.set_major_formatter(PercentFormatter(1))
         if metric.endswith(("_rate", "ece")):

@@ -1,6 +1,8 @@
 """Simulated people put through the very trials that real people met."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from labelsim.agents.signal_detection import SignalDetection, SignalDetectionSet
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
 
-_TRIALS_SIMULATED = 300_000
+_TRIALS_SIMULATED = 1_000_000
 _BOUNDS = {
     "sensitivity": (0.0, 20.0),
     "bias": (-10.0, 10.0),
@@ -46,15 +48,15 @@ class Replay:
 
     def yes_rate(self, parameters: Mapping[str, float]) -> np.ndarray:
         """For each trial, the share of simulated people who say yes."""
-        cohort = Cohort("replay", len(self.pages) * len(self.starts), self.tasks, self.draws)
-        people = SignalDetection(SignalDetectionSettings(**parameters), cohort)
-        member = 0
-        for page in self.pages:
-            for first, end in zip(self.starts, self.starts[1:], strict=False):
+        cohort = Cohort("replay", len(self.pages), self.tasks, self.draws)
+        fresh = SignalDetection(SignalDetectionSettings(**parameters), cohort)
+        # The same simulated people stand in for each real one, so conditions differ by design only.
+        for first, end in pairwise(self.starts):
+            people = deepcopy(fresh)
+            for member, page in enumerate(self.pages):
                 if self.told is not None:
                     people.tell(member, self.told[first])
                 people.answer(member, page[first:end])
-                member += 1
         return (self.pages["answer"] > 0.5).mean(axis=0)
 
     def fit(
