@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="adds the real data to both reproductions")
     data = parser.parse_args().data
     real = ["--data", str(data.resolve())] if data else []
-    log = [str(PILOT), "--positive", "defect"]
+    log = [str(PILOT), "--positive", "blast"]
     commands = {
         "--help": ["--help"],
         "the demo": DEMO,

@@ -224,7 +224,8 @@ class Scenario(Section):
     """Keys and the values to try, crossed; each combination is an arm. Keys joined by commas move
     together, and take a list of values for each step."""
     uncertainty: list[dict[str, float]] = Field([], max_length=10_000)
-    """Plausible values of fitted keys, one table each; replicates take them in turn."""
+    """Plausible values of fitted keys, which replicates take in turn. The first table is the
+    estimate; a key whose value in the scenario differs from it is taken as certain."""
     undetermined: list[str] = []
     """Keys that a fit's log could not determine, which `labelsim plan` puts to the test."""
 

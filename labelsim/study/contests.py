@@ -7,10 +7,9 @@ import pandas as pd
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
-from labelsim.scenarios.validation import changed
 from labelsim.sim.contest import Outcome, play_contest
 from labelsim.sim.tasks import synthetic_tasks
-from labelsim.study.loading import ScenarioSource, arm_scenario, as_scenario
+from labelsim.study.loading import ScenarioSource, arm_scenario, as_scenario, with_draw
 from labelsim.study.records import Record
 
 
@@ -29,7 +28,7 @@ def play(scenario: Scenario, replicate: int) -> Played:
     """Play one replicate of a resolved arm."""
     if scenario.uncertainty:
         draw = scenario.uncertainty[replicate % len(scenario.uncertainty)]
-        scenario = changed(scenario.model_copy(update={"uncertainty": []}), draw)
+        scenario = with_draw(scenario, draw)
     draws = Draws(scenario.seed, replicate)
     tasks = build_tasks(scenario, draws)
     if scenario.steered:

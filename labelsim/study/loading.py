@@ -37,10 +37,29 @@ def load_scenario(
             scenario = read_scenario(path_or_name, overrides or {})
         scenario = resolved(scenario)
         first = arms_of(scenario)[0].scenario
-        for draw in scenario.uncertainty:
-            with blamed_on("uncertainty"):
-                resolved(changed(first.model_copy(update={"uncertainty": []}), draw))
+        with blamed_on("uncertainty"):
+            for draw in scenario.uncertainty:
+                resolved(with_draw(first, draw))
+            return _edits_certain(scenario)
+
+
+def with_draw(scenario: Scenario, draw: Mapping[str, float]) -> Scenario:
+    """The scenario at one plausible set of its uncertain values."""
+    return changed(scenario.model_copy(update={"uncertainty": []}), draw)
+
+
+def _edits_certain(scenario: Scenario) -> Scenario:
+    """A fitted value that was edited in the file must not be replaced by the fit's draws."""
+    if not scenario.uncertainty:
         return scenario
+    as_written = with_draw(scenario, {})
+    edited = {
+        key
+        for key, estimate in scenario.uncertainty[0].items()
+        if with_draw(scenario, {key: estimate}).model_dump() != as_written.model_dump()
+    }
+    draws = [{key: draw[key] for key in draw if key not in edited} for draw in scenario.uncertainty]
+    return scenario.model_copy(update={"uncertainty": draws})
 
 
 def as_scenario(source: ScenarioSource) -> Scenario:

@@ -108,13 +108,19 @@ def test_a_sweep_may_change_a_groups_model_or_preset(load):
     )
 
 
-def test_setting_a_key_ends_its_sweep_and_its_uncertainty(load):
+def test_setting_or_editing_a_key_ends_its_sweep_and_its_uncertainty(load):
     demo = labelsim.load_scenario("feedback-prevalence", {"gold.prevalence": np.float64(0.35)})
     assert [arm.scenario.gold.prevalence for arm in arms_of(demo)] == [0.35, 0.35]
-    uncertain = "[[uncertainty]]\n'crowd.people.bias' = 1.0\n'crowd.people.difficulty' = 0.1"
-    assert load(uncertain, {"crowd.people.bias": 0.0}).uncertainty == [
-        {"crowd.people.difficulty": 0.1}
-    ]
+    fitted = """
+        [crowd.a]
+        bias = 1.0
+        difficulty = 0.1
+        [[uncertainty]]
+        'crowd.a.bias' = 1.0
+        'crowd.a.difficulty' = 0.1
+    """
+    for changed in (load(fitted, {"crowd.a.bias": 0.5}), load(fitted.replace("1.0", "0.5", 1))):
+        assert changed.uncertainty == [{"crowd.a.difficulty": 0.1}]
 
 
 @pytest.mark.parametrize(

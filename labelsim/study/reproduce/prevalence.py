@@ -204,7 +204,8 @@ def _real_people(data: Path) -> tuple[list[Part], list[str], dict[str, pd.DataFr
         "Data that the paper never used: Norton et al. 2019 (feedback), Gallas et al. 2019 (told), "
         "Levari et al. 2018 (no feedback) and Trueblood et al. 2018 (blast).",
         "Every prediction is for people or conditions that were left out of its fit. In the second "
-        "figure dots are people and lines are the model.",
+        "figure dots are people and lines are the model. The model's form and the fitting method "
+        "were chosen with these data in view.",
     ]
     figures = {"people-errors": predicted_against_real(table), "people-drift": courses(over_trials)}
     part = Part(
