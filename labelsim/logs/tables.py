@@ -31,7 +31,7 @@ MOST_CATEGORIES = 30
 USUAL_TARGETS = ("truth", "target")
 
 _MISSING = NO_VALUE | {"?"}
-_LIKE_A_NUMBER = re.compile(r"\W*\d[\d\We]*")
+_LIKE_A_NUMBER = re.compile(r"\W*\d")
 _NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 
 
@@ -157,7 +157,7 @@ def _attributes(
     except InputError as fault:
         column = _Column.read(cells)
         values = column.spellings()
-        numeric = sum(bool(_LIKE_A_NUMBER.fullmatch(key)) for key in values)
+        numeric = sum(bool(_LIKE_A_NUMBER.match(key)) for key in values)
         if 2 * numeric >= len(values):
             raise InputError(
                 f"{fault} If the column is not numeric, list its values in tasks.levels or its "

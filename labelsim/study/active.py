@@ -104,7 +104,7 @@ class Steered:
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
     ) -> Process | None:
         self.teacher.hear(worker, tasks, answers, truth)
-        self.unanswered -= np.count_nonzero(truth < 0)
+        self.unanswered -= int(np.count_nonzero(truth < 0))
         upkeep = self.router.observe(worker, tasks, answers, truth)
         return self._follow_up(upkeep) if upkeep is not None or self._round_answered() else None
 

@@ -183,12 +183,13 @@ def _scores(learners: _Learners) -> Part:
         "queried_prevalence": "queries positive",
     }.items():
         table[title] = [percent(learners.mean(arm, metric)) for arm in arms]
-    table["AUC"] = [learners.mean(arm, "auc") for arm in arms]
+    for metric in ("auc", "ece"):
+        table[metric.upper()] = [learners.mean(arm, metric) for arm in arms]
     table["hidden"] = [f"{learners.mean(arm, 'hidden_per_task'):.1f}" for arm in arms]
     text = (
         "AULC is the sum of the model's accuracy after each query, and mean accuracy that sum per "
-        "query. Misses, false alarms and AUC are the final model's; hidden counts attributes "
-        "per task."
+        "query. Misses, false alarms, AUC and ECE are the final model's; hidden counts "
+        "attributes per task."
     )
     return Part("The models", [text], table=learners.results.with_settings(table))
 

@@ -129,3 +129,23 @@ def test_auto_recovers_the_annotators_order_of_cues():
 
 def test_auto_leaves_alone_someone_who_weighs_many_cues():
     assert not learn("auto", **{"crowd.oracle.model": "tallying"}).hidden.any()
+
+
+@given(
+    st.integers(0, 10_000),
+    st.integers(1, 5),
+    st.integers(1, 4),
+    st.sampled_from(["dropout", "random", "auto"]),
+    st.sampled_from(["take-the-best", "frugal-tree", "tallying"]),
+)
+def test_tables_of_ties_blanks_and_constants_give_a_whole_curve(
+    task_set, seed, columns, values, hide, model
+):
+    rng = np.random.default_rng(seed)
+    cues = rng.integers(0, values, (70, columns)).astype(float)
+    truth = (cues.sum(axis=1) + rng.standard_normal(70) > cues.sum(axis=1).mean()) ^ (seed % 2)
+    cues[rng.random(cues.shape) < rng.choice([0, 0.3, 1], columns)] = np.nan
+    keys = {"display.hide": hide, "crowd.oracle.model": model, "active.strategy": "density"}
+    curve = ask_oracle(oracle_scenario(keys), task_set(cues, truth), Draws(seed))
+    assert sorted(curve.learner.queried) == list(range(70))
+    assert np.isfinite(curve.learner.scores).all() and 0 <= curve.summary()["mean_accuracy"] <= 1

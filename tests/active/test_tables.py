@@ -80,6 +80,7 @@ def test_positive_values_match_as_text_and_a_yes_no_target_needs_none(tmp_path):
         (TEXT, {"levels": {"grade": ["low", "Low"]}}, "twice"),
         (TEXT, {"ignore": ["id", "size", "ratio", "grade", "colour"]}, "no attribute"),
         (TEXT.replace("d,4", "d,4o"), {}, "line 5: '4o' in column 'size' is not a number"),
+        (TEXT.replace("red", "2 kg").replace("blue", "3 kg"), {}, "2 kg.*not a number"),
         (TEXT.replace("d,4", "d,inf"), {}, "line 5.*not finite"),
         (TEXT.replace("blue,well", "blue,?"), {}, "line 3.*is no class"),
         (TEXT.splitlines()[0], {}, "has no rows"),

@@ -21,7 +21,8 @@ class Curve:
         """Labels bought, misses and false alarms."""
 
     def mark(self) -> None:
-        self.marks.append((self.learner.taught, *_errors(self.learner.scores, self.key)))
+        misses, false_alarms = _errors(self.learner.scores, self.key)
+        self.marks.append((self.learner.taught, misses, false_alarms))
 
     def at(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """Every score once that many tasks were labelled. Labels are judged as they end up."""

@@ -15,7 +15,7 @@ from labelsim.analysis.active.features import medians, standardised
 BLANK = -1
 """The depth at which everything is hidden."""
 
-_OPEN_QUERIES = 12
+_OPEN_QUERIES = 16
 _LEAD_AGREEMENT = 0.9
 _LATER_AGREEMENT = 0.8
 _MOST_CUES = 6
@@ -36,7 +36,7 @@ class Guide:
         self.hidden = hidden
         self.sides = _sides(attributes)
         self.scaled = standardised(standardised(attributes).clip(-_LONGEST_TAIL, _LONGEST_TAIL))
-        self.usable = np.count_nonzero(self.sides.any(axis=0))
+        self.usable = int(self.sides.any(axis=0).sum())
         self.most_cues = min(_MOST_CUES, self.usable)
         self.cues: list[int] = []
         """The attributes that people read, in their order."""
@@ -132,8 +132,6 @@ class Guide:
         rarer = -1 if lean > 0 else 1
         ordered = np.sort(rarer * score)[::-1]
         gaps = np.flatnonzero(ordered[:-1] > ordered[1:])
-        if not len(gaps):
-            return
         shares = (gaps + 1) / len(ordered)
         estimates = [_RARER_SHARE]
         # A single hump splits in the middle whatever the classes are, which says nothing.

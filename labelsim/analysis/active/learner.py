@@ -74,7 +74,7 @@ class Learner:
         if self.guide:
             self.guide.learn(self.queried[self.taught : self.asked], labels[self.taught :])
         self.taught = self.asked
-        self.trained = 0 < np.count_nonzero(labels) < self.asked
+        self.trained = 0 < int(np.count_nonzero(labels)) < self.asked
         if self.trained:
             self.scores = self.model.fit(self.queried[: self.asked], labels)
         else:

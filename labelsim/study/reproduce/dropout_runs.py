@@ -116,7 +116,8 @@ def run_experiment(
         (tables[table], {"model": heuristic}, arms[run], Draws(seed, run))
         for run, table, heuristic in cells
     )
-    rows, curves = [], {}
+    rows = []
+    curves: dict[tuple[str, str, Arm], list[np.ndarray]] = {}
     for done, traces in enumerate(spread(trace_arms, calls, len(cells), jobs), 1):
         run, table, heuristic = cells[done - 1]
         for arm, (summary, accuracy) in traces.items():
