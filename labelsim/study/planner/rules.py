@@ -76,7 +76,10 @@ def judge(scores: Scores, scenario: Scenario, share: float, lenient: bool = Fals
         mean = (counts.sum(axis=0) + 0.25) / len(counts)
         variance = np.maximum(counts.var(axis=0, ddof=1), mean * (1 - mean / (cases.mean() + 1)))
         allowed = np.floor(limit * cases.mean() + 1e-9) + 0.5
-        excess = np.maximum(excess, np.log((mean + deviations * np.sqrt(variance)) / allowed))
+        # Crowds that differ stretch the upper tail (Cornish and Fisher's first term).
+        skew = (deviations**2 - 1) / 3 * np.maximum(variance / mean - 1, 0)
+        bad = mean + deviations * np.sqrt(variance) + np.minimum(skew, np.sqrt(variance) / 2)
+        excess = np.maximum(excess, np.log(bad / allowed))
     if lenient and len(scores.thresholds) == 1:
         costs = _error_costs(scores, scenario).mean(axis=0) + scores.contests["spend"].mean()
         merit = np.log(costs + 1e-12) + _PRICE_OF_EXCESS * np.maximum(excess, 0)

@@ -15,8 +15,8 @@ SMALL_SPACE = 48
 """A space with no more policies is tried in full."""
 FIRST_LOOK, SURVEY_ROUNDS, SURVEY_ROUND = 36, 5, 12
 ENTRANTS, CHALLENGERS, FINALISTS = 12, 4, 3
-_CLIMBS = 2
 _ATTEMPTS, _MOST_STEPS = 3, 4
+_OUT_OF_REACH = 1.5
 
 
 class Winner(NamedTuple):
@@ -31,111 +31,115 @@ class Search:
         self.trials, self.contests = trials, contests
         self.space, self.scenario = trials.space, trials.scenario
         self.small = len(self.space.policies) <= SMALL_SPACE
-        self.glance = max(2, contests // 100)
-        self.heat, self.round = max(4, contests // 25), max(8, contests // 10)
-        """The contests of a policy in the survey, of an entrant, and of one that goes through."""
+        self.glance, self.heat = max(2, contests // 100), max(4, contests // 25)
+        self.round, self.final = max(8, contests // 10), contests // 4
+        """The contests of a policy in the survey, and at each stage of the race."""
         self.share = min(needed_share(contests), 0.99)
         """The share of contests in which a policy is asked to keep the limits."""
-        self.field: list[Policy] = []
+        self.anchor: Policy | None = None
+        """A policy that has played many contests, and so shows how lucky the first few were."""
         self.rejected: set[Policy] = set()
         self.outlook = self._survey()
+        self.field = self._race()
 
     def winner(self) -> Winner:
         """The cheapest policy that keeps the limits, or the nearest."""
-        self.field = self.field or self._race()
         if not has_limits(self.scenario):
-            field = self._best(self.field, self.contests // 4, 2)
-            best = self._best(field, self.contests // 2, 1)[0]
+            best = self._best(self._best(self.field, self.final, 2), self.contests // 2, 1)[0]
             return Winner(best, self._strict([best], self.contests // 2)[best], True)
         leaders, certified = [], []
         for attempt in range(_ATTEMPTS):
-            if attempt == _ATTEMPTS - 1 and not certified:
-                self.field = self._roomy() or self.field
             leaders.append(leader := self._best_within_limits())
-            hoped = self._judged([leader], self.contests // 4)[leader]
+            hoped = self._judged([leader], self.final)[leader]
             if (verdict := self._certified(leader)) is not None:
                 certified.append(Winner(leader, verdict, True))
                 # A poor method may keep the limits where a good one only needed more answers.
                 if verdict.rule.method == hoped.rule.method or verdict.cost < 1.03 * hoped.cost:
                     break
-            if not hoped.feasible and not self._roomy():
+            if not hoped.feasible or attempt == _ATTEMPTS - 1:
                 break
             self.tighten(leader)
         if certified:
             return min(certified, key=lambda winner: winner.verdict.cost)
+        if (safest := self._last_resort()) and (verdict := self._certified(safest)):
+            return Winner(safest, verdict, True)
         verdicts = self._strict(leaders, self.contests // 2)
         nearest = _ranked(verdicts, 0.0)[0]
         return Winner(nearest, verdicts[nearest], False)
 
     def tighten(self, failed: Policy) -> None:
         """Ask more of the next winner. Only a policy whose threshold is free can offer more."""
-        self.share = (1 + 2 * self.share) / 3
-        self.field += self.space.moved(failed, "effort")
+        self.share += (1 - self.share) / 5
         if failed.adaptive or self.scenario.plan.budget is not None:
             self.rejected.add(failed)
-
-    def _roomy(self) -> list[Policy]:
-        """The last resort: the cheapest policies foreseen to keep the limits with room to spare."""
-        outlook, policies, limits = self.outlook, self.space.policies, self.scenario.plan
-        roomy = outlook.excess < -0.5
-        if limits.max_miss_rate is None or limits.max_false_alarm_rate is None:
-            # A threshold that is free to move can always keep one of the two.
-            roomy |= [len(self.space.thresholds(policy)) > 1 for policy in policies]
-        roomy &= outlook.overspend < -0.1
-        ranked = [policies[row] for row in outlook.order(0.0) if roomy[row]]
-        return [policy for policy in ranked if policy not in self.rejected][:2]
+            self.anchor = failed
+        self.field = self._best(self._climb([*self.field, failed]), self.round, 2)
 
     def _survey(self) -> Outlook:
-        policies, contests = self.space.policies, self.glance
+        policies = self.space.policies
         if self.small:
             return Outlook.of(self._judged(policies, self.heat).values())
         landscape = Landscape(self.space)
         rows = landscape.spread_out(FIRST_LOOK, Draws(self.scenario.seed).stream("first look"))
-        verdicts = self._judged([policies[row] for row in rows], contests)
+        verdicts = self._judged([policies[row] for row in rows], self.glance)
         for number in range(SURVEY_ROUNDS):
             outlook = landscape.outlook(verdicts, hope=1.0, relearn=number in (0, 2))
-            verdicts |= self._judged(self._promising(outlook, SURVEY_ROUND, verdicts), contests)
+            verdicts |= self._judged(self._promising(outlook, SURVEY_ROUND, verdicts), self.glance)
         return landscape.outlook(verdicts, hope=0.0, relearn=False)
 
     def _race(self) -> list[Policy]:
-        """Successive halving. Along the way the leaders meet challengers from near them."""
+        """Successive halving, down to the finalists."""
         entrants = self._promising(self.outlook, SMALL_SPACE if self.small else ENTRANTS)
-        field = self._best(entrants, self.heat, 8 if self.small else 5)
-        for _ in range(_CLIMBS):
-            verdicts = self._judged(field, self.round)
-            leader = self._best(field, self.round, 1)[0]
-            near = self._promising(self._corrected(verdicts), CHALLENGERS, field)
-            near += [*self.space.moved(leader, "effort"), *self.space.moved(leader, "aim")]
-            field += self._best({*near} - {*field}, self.heat, 2)
-        return self._best(field, self.round, FINALISTS + self.small)
+        leader = self._best(entrants, self.heat, 1)[0]
+        if leader.adaptive and has_limits(self.scenario):
+            self.trials.first([leader], self.contests // 2)
+            self.anchor = leader
+        field = self._best(entrants, self.heat, 8 if self.small else 4)
+        return self._best(self._climb(self._climb(field)), self.round, FINALISTS + self.small)
+
+    def _climb(self, field: list[Policy]) -> list[Policy]:
+        """Add the best of the leader's neighbours, and of those that now look promising."""
+        verdicts = self._judged(distinct(field), self.round)
+        leader = self._best(field, self.round, 1)[0]
+        near = self._promising(self._corrected(verdicts), CHALLENGERS, field)
+        return field + self._best({*near, *self._around(leader)} - {*field}, self.heat, 2)
+
+    def _around(self, policy: Policy) -> list[Policy]:
+        return [*self.space.moved(policy, "effort"), *self.space.moved(policy, "aim")]
 
     def _best_within_limits(self) -> Policy:
-        """A leader that proves to break a limit is joined by those that buy more or less."""
-        contests = self.contests // 4
+        """A leader that proves to break a limit is joined by its best neighbour."""
         for _ in range(_MOST_STEPS):
-            leader = self._best(self.field, contests, 1)[0]
-            verdict = self._judged([leader], contests)[leader]
-            if verdict.feasible:
+            leader = self._best(self.field, self.final, 1)[0]
+            if self._judged([leader], self.final)[leader].feasible:
                 return leader
-            self.field += [
-                near
-                for near in self.space.moved(leader, "effort")
-                if (near.effort > leader.effort) == (verdict.excess > verdict.overspend)
-            ]
-        return _ranked(self._strict(self._standing(self.field), contests), 0.0)[0]
+            near = self._standing({*self._around(leader)} - {*self.field})
+            self.field += _ranked(self._judged(near, self.round), 0.0)[:1] if near else []
+        return _ranked(self._strict(self._standing(self.field), self.final), 0.0)[0]
 
     def _certified(self, policy: Policy) -> Verdict | None:
         """Half the contests will do if they already settle it."""
         half = self.trials.first([policy], self.contests // 2)[policy]
-        hoped = judge(half, self.scenario, self.share, True)
+        hoped = judge(half, self.scenario, self.share, lenient=True)
         verdict = certify(half, self.scenario, self.share)
         if verdict is not None and verdict.cost <= 1.005 * hoped.cost:
             return verdict
-        if max(hoped.excess, hoped.overspend) > 0.1:
+        if max(hoped.excess, hoped.overspend) > 0.05:
             return verdict
-        return certify(
-            self.trials.first([policy], self.contests)[policy], self.scenario, self.share
+        whole = self.trials.first([policy], self.contests)[policy]
+        return certify(whole, self.scenario, self.share)
+
+    def _last_resort(self) -> Policy | None:
+        """The cheapest policy foreseen to keep the limits with room to spare."""
+        outlook, policies, limits = self.outlook, self.space.policies, self.scenario.plan
+        roomy = outlook.excess < -0.5
+        free = np.array([len(self.space.thresholds(policy)) > 1 for policy in policies])
+        if free.any() and None in (limits.max_miss_rate, limits.max_false_alarm_rate):
+            roomy = free  # a threshold that is free to move can always keep one of the two
+        cost = np.where(
+            roomy & (outlook.overspend < -0.1), outlook.spend + outlook.error_cost, np.inf
         )
+        return policies[cost.argmin()] if np.isfinite(cost.min()) else None
 
     def _corrected(self, verdicts: dict[Policy, Verdict]) -> Outlook:
         """The survey's few crowds may all have been lucky; longer trials show by how much."""
@@ -151,8 +155,24 @@ class Search:
         return Outlook(*np.maximum(guessed[:2], 0), *guessed[2:])
 
     def _judged(self, policies: Iterable[Policy], contests: int) -> dict[Policy, Verdict]:
-        scores = self.trials.first(policies, contests).items()
-        return {policy: judge(own, self.scenario, self.share, True) for policy, own in scores}
+        luck, verdicts = self._luck(contests), {}
+        for policy, scores in self.trials.first(policies, contests).items():
+            verdict = judge(scores, self.scenario, self.share, lenient=True)
+            verdicts[policy] = verdict._replace(
+                excess=verdict.excess + luck[0], overspend=verdict.overspend + luck[1]
+            )
+        return verdicts
+
+    def _luck(self, contests: int) -> list[float]:
+        """How much these first contests understate excess and overspend, for all policies alike."""
+        if self.anchor is None:
+            return [0.0, 0.0]
+        scores = self.trials.scores[self.anchor]
+        many, few = (
+            judge(own, self.scenario, self.share, True) for own in (scores, scores[:contests])
+        )
+        pairs = ((many.excess, few.excess), (many.overspend, few.overspend))
+        return [true - seen if np.isfinite(true) else 0.0 for true, seen in pairs]
 
     def _strict(self, policies: Iterable[Policy], contests: int) -> dict[Policy, Verdict]:
         scores = self.trials.first(policies, contests).items()
@@ -163,17 +183,23 @@ class Search:
 
     def _best(self, policies: Iterable[Policy], contests: int, count: int) -> list[Policy]:
         field = self._standing(policies)
-        doubt = 0.0 if contests >= self.contests // 4 else 0.3 / np.sqrt(contests)
+        doubt = 0.0 if contests >= self.final else 0.15 / np.sqrt(contests)
         return _ranked(self._judged(field, contests), doubt)[:count] if field else []
 
     def _promising(
         self, outlook: Outlook, count: int, tried: Iterable[Policy] = ()
     ) -> list[Policy]:
-        """The best by the outlook, with a quarter of the places kept for other routings."""
+        """The best by the outlook, with a quarter of the places open to other routings."""
         tried, policies = {*tried}, self.space.policies
-        ranked = [policies[row] for row in outlook.order(0.0) if policies[row] not in tried]
-        others = [policy for policy in ranked if policy.routing != ranked[0].routing]
-        return distinct([*others[: count // 4], *ranked[:count]])[:count]
+        rows = [row for row in outlook.order(0.0) if policies[row] not in tried]
+        cost = outlook.spend + outlook.error_cost
+        others = [
+            row
+            for row in rows
+            if policies[row].routing != policies[rows[0]].routing
+            and cost[row] < _OUT_OF_REACH * cost[rows[0]]
+        ]
+        return [policies[row] for row in distinct([*others[: count // 4], *rows[:count]])[:count]]
 
 
 def _ranked(verdicts: dict[Policy, Verdict], doubt: float) -> list[Policy]:

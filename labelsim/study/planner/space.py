@@ -23,7 +23,7 @@ GOLD_COUNTS = (40, 150, 600)
 VOTES = (1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 18, 21)
 CONFIDENCES = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
 BUILT_IN_METHODS = ("mean", "crowd-llo", "worker-llo", "worker-crowd-llo", "dawid-skene", "pooled")
-_AIM_STEP = 0.8
+_AIM_STEP = 0.6
 
 
 class Policy(NamedTuple):
@@ -232,7 +232,7 @@ def _aims(scenario: Scenario) -> list[float]:
         return sorted({*limits.thresholds})
     natural = np.clip(logit(scenario.costs.threshold), -12, 12)
     prior = np.clip(logit(scenario.tasks.prevalence or 0.2), -8, 8)
-    lowest = min(natural - _AIM_STEP, prior if limits.max_miss_rate is None else prior - 1.6)
+    lowest = min(natural - 2 * _AIM_STEP, prior if limits.max_miss_rate is None else prior - 1.6)
     highest = natural + _AIM_STEP
     if limits.max_false_alarm_rate is not None:
         highest = max(highest, 1.6)
