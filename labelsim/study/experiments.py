@@ -132,8 +132,9 @@ def compare(
             continue
         per_arm = reached = None
         if low > 0 or high < 0:
-            pools = map(np.concatenate, values)
-            per_arm, reached = smallest_experiment(*pools, target, alpha, draws.stream("power"))
+            first, second = map(np.concatenate, values)
+            stream = draws.stream("power")
+            per_arm, reached = smallest_experiment(first, second, target, alpha, stream)
         individual = key == _INDIVIDUAL
         # Some who are paid give no score: they leave early, or meet no task of the class.
         scored = np.isfinite(np.concatenate([*values[0], *values[1]])).sum() / len(both)

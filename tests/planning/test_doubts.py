@@ -19,11 +19,11 @@ def test_the_default_crowd_is_doubted_unless_the_user_gave_values():
 
 def test_scaling_reaches_a_fits_plausible_values_and_stays_in_range(small):
     rate = "crowd.people.learning_rate"
-    draws = [{rate: 0.2, SKILL: 1.0}, {rate: 0.8, SKILL: 2.0}]
-    scenario = small({rate: 0.7, "undetermined": [rate], "uncertainty": draws})
+    draws = [{rate: 0.7, SKILL: 1.0}, {rate: 0.2, SKILL: 2.0}]
+    scenario = small({rate: 0.7, SKILL: 1.0, "undetermined": [rate], "uncertainty": draws})
     doubled = scaled(scenario, doubts_of(scenario)[0], 2.0)
     assert doubled.crowd["people"].learning_rate == 1.0
-    assert doubled.uncertainty == [{rate: 0.4, SKILL: 1.0}, {rate: 1.0, SKILL: 2.0}]
+    assert doubled.uncertainty == [{rate: 1.0, SKILL: 1.0}, {rate: 0.4, SKILL: 2.0}]
 
 
 def test_a_plan_that_needs_skilled_people_does_not_survive_halving_their_skill(small):

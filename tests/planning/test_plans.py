@@ -10,6 +10,7 @@ from labelsim.cli import app
 from labelsim.scenarios.files import scenario_text
 from labelsim.study.planner.trials import reseeded
 
+SKILL = "crowd.people.sensitivity"
 ADAPTIVE = {
     "plan.routings": ["adaptive"],
     "plan.confidences": [0.9],
@@ -46,14 +47,14 @@ def test_a_limit_holds_in_nine_of_ten_contests_that_the_planner_never_saw(limite
 
 @pytest.mark.parametrize(
     "overrides",
-    [{}, ADAPTIVE, {"uncertainty": [{"crowd.people.sensitivity": d} for d in (1.0, 2.0, 3.0)]}],
+    [{}, ADAPTIVE, {SKILL: 1.0, "uncertainty": [{SKILL: d} for d in (1.0, 2.0, 3.0)]}],
     ids=["fixed", "adaptive", "uncertain"],
 )
 def test_running_the_written_scenario_gives_the_plans_figures(small, tmp_path, overrides):
     found = labelsim.plan(small(overrides), jobs=1)
     (tmp_path / "plan.toml").write_text(scenario_text(found.scenario))
     scores = crowd_scores(tmp_path / "plan.toml")
-    assert found.scenario.uncertainty == found.given.uncertainty
+    assert found.scenario.uncertainty == overrides.get("uncertainty", [])
     for metric in ("miss_rate", "false_alarm_rate", "judgments_per_task", "spend", "cost"):
         np.testing.assert_allclose(scores[metric], found.column("recommended", metric))
 

@@ -27,12 +27,12 @@ def frontier_policies(search: Search) -> dict[Policy, Rule]:
 def undominated(spend: np.ndarray, error_cost: np.ndarray) -> np.ndarray:
     """Marks each point that no other matches on both counts while beating it on one."""
     no_worse = (spend[:, None] <= spend) & (error_cost[:, None] <= error_cost)
-    return ~(no_worse & ~no_worse.T).any(axis=0)
+    return (no_worse & ~no_worse.T).sum(axis=0) == 0
 
 
 def _efficient(outlook: Outlook) -> list[int]:
     spend, errors = outlook.spend, outlook.error_cost
     sensible = spend + errors <= _DEAREST * (spend + errors).min()
-    ends = spend[sensible].min(), spend[np.where(sensible, errors, np.inf).argmin()]
-    levels = np.geomspace(*np.add(ends, 1e-9), POINTS) * (1 + 1e-9)
+    lowest, highest = spend[sensible].min(), spend[np.where(sensible, errors, np.inf).argmin()]
+    levels = np.geomspace(lowest + 1e-9, highest + 1e-9, POINTS) * (1 + 1e-9)
     return distinct([int(np.where(spend <= level, errors, np.inf).argmin()) for level in levels])

@@ -193,7 +193,8 @@ class Space:
                     continue
             else:  # gold that is never dealt makes no difference
                 feedback, prevalence, count = (ladders[lever][0] for lever in (1, 2, 4))
-            for (i, effort), (j, aim) in product(*map(enumerate, buying[routing])):
+            efforts, aims = buying[routing]
+            for (i, effort), (j, aim) in product(enumerate(efforts), enumerate(aims)):
                 gold = (feedback, prevalence, share, count)
                 yield (*place, i, j), Policy(response, *gold, routing, effort, aim)
 

@@ -96,7 +96,8 @@ def score_contests(
 
 
 def _above(probability: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    return decide(probability, thresholds[:, None]).sum(axis=1, dtype=np.int32)
+    column: Any = thresholds[:, None]
+    return decide(probability, column).sum(axis=1, dtype=np.int32)
 
 
 class Bench:
