@@ -31,7 +31,7 @@ class Planning(Section):
     gold_shares: Choices[Annotated[float, Field(ge=0, le=0.95)]] | None = None
     """Unset: 0.05 to 0.5, and the scenario's own."""
     gold_counts: Choices[Annotated[int, Field(ge=1, le=10_000_000)]] | None = None
-    """Unset: the scenario's own and smaller sets; larger ones too if gold has a price."""
+    """Unset: 40, 150 and the scenario's own; 600 too if that is smaller or gold has a price."""
     routings: Choices[str] | None = None
     """Unset: `fixed`, `adaptive`, and the scenario's own unless that is `open`."""
     votes: Choices[Annotated[int, Field(ge=1, le=1000)]] | None = None

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+from scipy.special import bdtr
 
 from labelsim.agents import ANNOTATORS
-from labelsim.analysis.intervals import rate_interval
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.presets import PRESETS
@@ -152,21 +152,24 @@ class _World:
     scores: dict[Policy, Scores] = field(default_factory=dict)
 
     def unsettled(self, rule: Rule) -> bool:
-        ours, *rivals = (judge(own, self.scenario, HOLD, True) for own in self.scores.values())
+        ours, *rivals = (_retuned(own, self.scenario) for own in self.scores.values())
         held = outcomes(self.scores[self.policies[0]], self.scenario, rule)["limits_held"]
         beaten = any(_beats(rival, ours, WORTH_CHANGING) for rival in rivals)
         return not _clearly_fails(held) and (beaten or held.mean() < HOLD)
 
     def check(self, rule: Rule) -> Check:
         ours = self.scores[self.policies[0]]
+        as_written = outcomes(ours, self.scenario, rule)
+        broken = _clearly_fails(as_written["limits_held"])
         savings = {
             rival: saving
             for rival in self.policies[1:]
-            if (saving := _clear_saving(ours, self.scores[rival], self.scenario)) is not None
+            for saving in [_clear_saving(ours, self.scores[rival], self.scenario, broken)]
+            if saving is not None
         }
         better = max(savings, key=savings.__getitem__, default=None)
         saving = np.nan if better is None else savings[better]
-        return Check(self.doubt, self.factor, outcomes(ours, self.scenario, rule), better, saving)
+        return Check(self.doubt, self.factor, as_written, better, saving)
 
 
 def _rivals(space: Space, policy: Policy, lever: str) -> list[Policy]:
@@ -193,26 +196,35 @@ def _rivals(space: Space, policy: Policy, lever: str) -> list[Policy]:
 
 
 def _clearly_fails(held: pd.Series) -> bool:
-    return bool(rate_interval(held.sum(), len(held))[1] < HOLD)
+    """A strict test, since a plan is tested in many worlds."""
+    return bool(bdtr(held.sum(), len(held), HOLD) < 0.01)
 
 
-def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario) -> float | None:
-    """What a rival saves, if it wins in nearly all resamples of the contests. Both are retuned."""
+def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario, broken: bool) -> float | None:
+    """What a rival saves, if it wins in nearly all resamples of the contests. Both are retuned.
 
-    def verdicts(rows: np.ndarray) -> tuple[Verdict, Verdict]:
-        return judge(ours[rows], scenario, HOLD, True), judge(theirs[rows], scenario, HOLD, True)
+    Where the plan's limits are `broken`, a dearer rival that keeps them also wins.
+    """
 
-    plan, rival = verdicts(np.arange(len(ours)))
-    if not _beats(rival, plan, WORTH_CHANGING):
+    def wins(rows: np.ndarray, margin: float) -> bool:
+        plan, rival = (_retuned(own[rows], scenario) for own in (ours, theirs))
+        return _beats(rival, plan, margin) or (broken and rival.feasible and not plan.feasible)
+
+    if not wins(np.arange(len(ours)), WORTH_CHANGING):
         return None
     stream = Draws(scenario.seed).stream("resampled contests")
-    resampled = map(verdicts, stream.integers(len(ours), size=(_RESAMPLES, len(ours))))
-    wins = np.mean([_beats(again, against, 0.0) for against, again in resampled])
-    return plan.cost - rival.cost if wins >= 0.95 else None
+    resamples = stream.integers(len(ours), size=(_RESAMPLES, len(ours)))
+    if np.mean([wins(rows, 0.0) for rows in resamples]) < 0.95:
+        return None
+    return _retuned(ours, scenario).cost - _retuned(theirs, scenario).cost
+
+
+def _retuned(scores: Scores, scenario: Scenario) -> Verdict:
+    return judge(scores, scenario, HOLD, lenient=True)
 
 
 def _beats(rival: Verdict, plan: Verdict, margin: float) -> bool:
-    return rival.feasible and (not plan.feasible or rival.cost < (1 - margin) * plan.cost)
+    return rival.feasible and rival.cost < (1 - margin) * plan.cost
 
 
 def _doubt(scenario: Scenario, key: str) -> Doubt:

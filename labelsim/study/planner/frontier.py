@@ -19,7 +19,7 @@ def frontier_policies(search: Search) -> dict[Policy, Rule]:
     scores = search.trials.first([one for one in policies if one.adaptive], search.glance)
     scores |= search.trials.first([one for one in policies if not one.adaptive], search.round // 2)
     return {
-        policy: judge(own, search.scenario, search.share, True).rule
+        policy: judge(own, search.scenario, search.share, lenient=True).rule
         for policy, own in scores.items()
     }
 

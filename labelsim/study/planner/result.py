@@ -103,7 +103,7 @@ class Plan:
         """Every policy that the search played. Those with few contests have rough figures."""
         rows = []
         for policy, scores in self.search.trials.scores.items():
-            rule = judge(scores, self.given, self.search.share, True).rule
+            rule = judge(scores, self.given, self.search.share, lenient=True).rule
             rows.append(self._row(policy, rule, outcomes(scores, self.given, rule)))
         return pd.DataFrame(rows).sort_values(
             ["contests", "cost"], ascending=[False, True], ignore_index=True

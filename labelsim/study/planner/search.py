@@ -169,7 +169,8 @@ class Search:
             return [0.0, 0.0]
         scores = self.trials.scores[self.anchor]
         many, few = (
-            judge(own, self.scenario, self.share, True) for own in (scores, scores[:contests])
+            judge(own, self.scenario, self.share, lenient=True)
+            for own in (scores, scores[:contests])
         )
         pairs = ((many.excess, few.excess), (many.overspend, few.overspend))
         return [true - seen if np.isfinite(true) else 0.0 for true, seen in pairs]

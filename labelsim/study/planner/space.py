@@ -23,6 +23,8 @@ GOLD_COUNTS = (40, 150, 600)
 VOTES = (1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 18, 21)
 CONFIDENCES = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
 BUILT_IN_METHODS = ("mean", "crowd-llo", "worker-llo", "worker-crowd-llo", "dawid-skene", "pooled")
+# The most that is searched of free gold, unless the scenario has more.
+_MODEST_GOLD = 150
 _AIM_STEP = 0.6
 
 
@@ -139,10 +141,10 @@ class Space:
         prevalences, counts = [gold.prevalence], [gold.count]
         # With data, gold is taken from the tasks' own rows, so the user says what is on offer.
         if not scenario.tasks.from_data:
-            on_offer = costs.gold_positive or costs.gold_negative or not gold.count
+            own, priced = gold.count or 0, costs.gold_positive or costs.gold_negative
             prevalences = _with_own(PREVALENCES, gold.prevalence)
-            counts = [count for count in GOLD_COUNTS if on_offer or count < (gold.count or 0)]
-            counts = _with_own(counts, gold.count) if gold.count else counts
+            counts = [count for count in GOLD_COUNTS if priced or count <= max(own, _MODEST_GOLD)]
+            counts = _with_own(counts, own) if own >= min(GOLD_COUNTS) / 2 else counts
         shares = _with_own(SHARES, gold.share)
         if scenario.tasks.table is not None and not (gold.count or scenario.plan.gold_counts):
             shares = [0.0]

@@ -72,7 +72,7 @@ def _instructions(plan: Plan) -> str:
         count = f"{policy.gold_count:,} tasks of " if policy.gold_count else ""
         gold = (
             f"Prepare {count}{_gold_words(policy)} ({positives:,} known "
-            f"positives in all), and deal {lever_words(policy, 'gold_share')} until a person has "
+            f"positive{'s' * (positives != 1)} in all), and deal {lever_words(policy, 'gold_share')} until a person has "
             f"seen it all, {'with' if scenario.gold.feedback else 'without'} feedback."
         )
     buying = f"Buy {lever_words(policy, 'effort')}"
