@@ -15,7 +15,6 @@ FROM_SCIKIT_LEARN = {
     "breast-cancer": ("load_breast_cancer", ["malignant"]),
     "wine": ("load_wine", ["class_0"]),
     "iris": ("load_iris", ["virginica"]),
-    "digits": ("load_digits", ["3", "8", "9"]),
     "diabetes": ("load_diabetes", ["fast"]),
 }
 BUNDLED = (SYNTHETIC, *FROM_SCIKIT_LEARN)

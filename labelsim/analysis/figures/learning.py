@@ -6,7 +6,7 @@ from textwrap import fill
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from labelsim.analysis.active.display import mislabelling_probability
 from labelsim.analysis.figures.style import PALETTE, panels, styled
@@ -32,8 +32,8 @@ def learning_lines(
             plot.fill_between(curve["x"], *band, color=colour, alpha=0.15, lw=0)
         plot.set(title=fill(str(name), 124 // columns - 12), xscale="log")
         plot.xaxis.set_major_formatter("{x:g}")
-        first, last = plot.get_xlim()
-        plot.xaxis.set_minor_formatter("{x:g}" if last < 10 * first else NullFormatter())
+        plot.xaxis.set_major_locator(LogLocator(subs=(1, 3) if columns > 2 else (1, 2, 5)))
+        plot.xaxis.set_minor_locator(NullLocator())
         plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     for plot in axes.flat[len(names) :]:
         plot.remove()
@@ -73,9 +73,9 @@ def mislabelling_surface(threshold: float) -> Figure:
     chance = mislabelling_probability(deviations, deviations[:, None])
     shading = surface.imshow(chance, origin="lower", extent=(0, 10, 0, 10), cmap="rocket_r")
     surface.contour(deviations, deviations, chance, [threshold], colors="white", linestyles="--")
-    surface.set(xlabel="Deviation a", ylabel="Deviation b")
+    surface.set(title="Chance of a wrong label", xlabel="Deviation a", ylabel="Deviation b")
     surface.grid(False)
-    figure.colorbar(shading, ax=surface, label="Chance of a wrong label")
+    figure.colorbar(shading, ax=surface)
     for colour, b in zip(PALETTE, (1, 3, 5), strict=False):
         chances = mislabelling_probability(deviations, b)
         slices.plot(deviations, chances, color=colour, label=f"b = {b}")
