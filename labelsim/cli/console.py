@@ -19,6 +19,7 @@ app = typer.Typer(
     help="Compare crowd-labelling policies for rare events before anyone is paid.",
     epilog="Example: labelsim run feedback-prevalence",
     no_args_is_help=True,
+    context_settings={"max_content_width": 110},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -39,7 +40,9 @@ def command(name: str, example: str) -> Callable[[Callable[P, None]], Callable[P
                 typer.echo(f"Error: {mistake}", err=True)
                 raise typer.Exit(2) from None
 
-        return app.command(name, epilog=f"\b\nExample: {example}")(guarded)
+        return app.command(
+            name, short_help=(body.__doc__ or "").splitlines()[0], epilog=f"\b\nExample: {example}"
+        )(guarded)
 
     return register
 

@@ -8,8 +8,6 @@ import typer
 from labelsim.cli.console import command, progress_bar, show_table
 from labelsim.cli.options import Assignments, Jobs, OutFolder, ScenarioArgument
 
-SHOWN_ROWS = 8
-
 
 @command("run", "labelsim run feedback-prevalence --set tasks.prevalence=0.05")
 def run(
@@ -43,8 +41,8 @@ def run(
         )
     for remark in (*cautions(results), *contest_notes(results)):
         typer.echo(f"Note: {remark}")
-    if not (table := short_table(results, SHOWN_ROWS)).empty:
-        typer.echo("\nThe cheapest choices, with the range of nine contests in ten:")
+    if not (table := short_table(results)).empty:
+        typer.echo("\nThe crowd's labels; brackets hold nine contests in ten:")
         show_table(table)
     for finding in results.findings:
         typer.echo(finding)

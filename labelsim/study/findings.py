@@ -8,6 +8,8 @@ import pandas as pd
 from labelsim.analysis.intervals import mean_interval
 from labelsim.study.results import Results
 
+SHORT_ROWS = 16
+
 
 class Choice(NamedTuple):
     arm: int
@@ -21,9 +23,27 @@ def ranking(results: Results) -> pd.DataFrame:
     return means.sort_values("cost", kind="stable") if "cost" in means else means
 
 
-def short_table(results: Results, rows: int | None = None) -> pd.DataFrame:
+def choices_table(results: Results, rows: int | None = None) -> pd.DataFrame:
     """Each arm and method, cheapest first, with the range of a single contest beside each rate."""
-    ranked = ranking(results)[:rows]
+    return _table(results, ranking(results)[:rows])
+
+
+def short_table(results: Results) -> pd.DataFrame:
+    """For a terminal: every choice if they are few, or else each arm's cheapest method."""
+    ranked = ranking(results)
+    if len(ranked) <= SHORT_ROWS or len(results.arms) == 1:
+        return _table(results, ranked.sort_index(level="arm", sort_remaining=False))
+    cheapest = ranked.groupby("arm").head(1)[:SHORT_ROWS].sort_index()
+    table = _table(results, cheapest).drop(columns=["votes", "hours", "spend"])
+    plain = ranked.reindex([(arm, "mean") for arm, _ in cheapest.index])
+    if plain["cost"].notna().all():
+        rates = zip(plain["miss_rate"], plain["false_alarm_rate"], strict=True)
+        errors = [f"{percent(miss)} / {percent(false_alarm)}" for miss, false_alarm in rates]
+        table.insert(len(results.settings.columns), "mean: misses / alarms", errors)
+    return table.rename(columns={"method": "best method"})
+
+
+def _table(results: Results, ranked: pd.DataFrame) -> pd.DataFrame:
     if ranked.empty:
         return pd.DataFrame()
     crowd = results.by_arm[results.by_arm["stage"] == "crowd"]
@@ -45,7 +65,8 @@ def findings(results: Results) -> list[str]:
         from labelsim.study.active_report import active_findings
 
         said += active_findings(results)
-    if not (ranked := ranking(results)).empty:
+    # Learners label different tasks, so the errors in their labels cannot be compared.
+    if results.scenario.active is None and not (ranked := ranking(results)).empty:
         said += _label_findings(results, ranked)
     if any(arm.scenario.model is not None for arm in results.arms):
         from labelsim.study.cnn_report import cnn_findings
@@ -83,17 +104,20 @@ def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
         return said
 
     plain = [choice for choice in choices if choice.method == "mean"]
-    for choice in dict.fromkeys([*plain[:1], (plain or choices)[-1]]):
-        if choice != best:
-            extra, low, high = extra_cost(choice)
-            interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
-            role = "The worst" if choice == (plain or choices)[-1] else "The best"
-            kind = "plain average" if plain else "choice"
-            role = "The" if len(plain) == 1 else role
-            said.append(
-                f"{role} {kind}, {named(choice)}, {rates(choice)}, and costs "
-                f"{amount(extra)} more{interval}."
-            )
+    rival, role = choices[-1], "The costliest choice"
+    if plain and plain[0] != best:
+        rival, role = plain[0], "The best plain average" if plain[1:] else "The plain average"
+    extra, low, high = extra_cost(rival)
+    interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
+    said.append(
+        f"{role}, {named(rival)}, {rates(rival)}, and costs {amount(extra)} more{interval}."
+    )
+    misses = ranked.loc[plain, "miss_rate"].dropna()
+    if plain[2:] and misses.nunique() > 1:
+        most, least = Choice(*misses.idxmax()), Choice(*misses.idxmin())
+        said.append(
+            f"At one extreme {named(most)} {rates(most)}; at the other {named(least)} {rates(least)}."
+        )
     if close := [choice for choice in choices[1:] if extra_cost(choice)[1] <= 0]:
         said.append(
             f"The run cannot tell the winner from {len(close)} of the other {len(choices) - 1} "

@@ -22,7 +22,17 @@ if TYPE_CHECKING:
 
 MEASURE = ["stage", "method", "metric"]
 ALL_PAIRS_UP_TO = 30
-_RATES = ["miss_rate", "false_alarm_rate", "ece", "brier", "auc", "mean_accuracy"]
+_RATES = [
+    "miss_rate",
+    "false_alarm_rate",
+    "ece",
+    "brier",
+    "auc",
+    "mean_accuracy",
+    "accuracy",
+    "label_accuracy",
+    "queried_prevalence",
+]
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,7 +12,7 @@ from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
 from labelsim.study.cautions import cautions, contest_notes
 from labelsim.study.contests import play
-from labelsim.study.findings import ranking, short_table
+from labelsim.study.findings import choices_table, ranking
 from labelsim.study.results import Results
 
 ERRORS = ("miss_rate", "false_alarm_rate", "ece")
@@ -89,7 +89,7 @@ def _comparison(results: Results) -> Part:
         f"Spend is answers at {costs.judgment:g} each, prizes and gold; cost adds {costs.miss:g} "
         f"for each miss and {costs.false_alarm:g} for each false alarm. Cheapest first."
     )
-    return Part("What was compared", [design, reading], table=short_table(results, MOST_ROWS))
+    return Part("What was compared", [design, reading], table=choices_table(results, MOST_ROWS))
 
 
 class _LabelParts:
