@@ -27,11 +27,14 @@ class Outlook(NamedTuple):
         spend, error_cost, excess, overspend = np.array([verdict[1:] for verdict in verdicts]).T
         return cls(spend, error_cost, np.maximum(excess, _AMPLE_ROOM), overspend)
 
-    def order(self, doubt: float) -> list[int]:
-        """Best first. Breaking a limit outweighs any saving, unless by no more than `doubt`."""
-        over = np.maximum(np.maximum(self.excess, self.overspend), 0)
-        broken = np.maximum(np.maximum(self.excess - doubt, self.overspend - doubt / 4), 0)
-        merit = np.log(self.spend + self.error_cost + 1e-12) + over / 2 + 100 * broken
+    def order(self, firm: bool) -> list[int]:
+        """Best first. Breaking a limit outweighs any saving if `firm`, and otherwise has a price.
+
+        A cheap policy that nearly keeps the limits is a better lead than a dear one that does.
+        """
+        excess, overspend = np.maximum(self.excess, 0), np.maximum(self.overspend, 0)
+        penalty = 100 * np.maximum(excess, overspend) if firm else excess + 5 * overspend
+        merit = np.log(self.spend + self.error_cost + 1e-12) + penalty
         return merit.argsort(kind="stable").tolist()
 
 

@@ -69,17 +69,15 @@ def judge(scores: Scores, scenario: Scenario, share: float, lenient: bool = Fals
     poor one that does: that tells a search to buy a little more.
     """
     limited = _limited_counts(scores, scenario)
-    excess = np.full(scores.misses.shape[1:], -np.inf)
-    for counts, cases, limit in limited:
-        deviations = ndtri(1 - (1 - share) / len(limited))
-        # A little is added, so that a few lucky contests do not promise that errors never occur.
-        mean = (counts.sum(axis=0) + 0.25) / len(counts)
-        variance = np.maximum(counts.var(axis=0, ddof=1), mean * (1 - mean / (cases.mean() + 1)))
-        allowed = np.floor(limit * cases.mean() + 1e-9) + 0.5
-        # Crowds that differ stretch the upper tail (Cornish and Fisher's first term).
-        skew = (deviations**2 - 1) / 3 * np.maximum(variance / mean - 1, 0)
-        bad = mean + deviations * np.sqrt(variance) + np.minimum(skew, np.sqrt(variance) / 2)
-        excess = np.maximum(excess, np.log(bad / allowed))
+    # Two limits share the contests that may go wrong, in whichever way suits a rule best.
+    splits = [(1.0,)] if len(limited) < 2 else [(0.15, 0.85), (0.5, 0.5), (0.85, 0.15)]
+    excess = np.full(scores.misses.shape[1:], np.inf if limited else -np.inf)
+    for split in splits if limited else ():
+        each = [
+            _excess(*limit, 1 - part * (1 - share))
+            for limit, part in zip(limited, split, strict=True)
+        ]
+        excess = np.minimum(excess, np.max(each, axis=0))
     if lenient and len(scores.thresholds) == 1:
         costs = _error_costs(scores, scenario).mean(axis=0) + scores.contests["spend"].mean()
         merit = np.log(costs + 1e-12) + _PRICE_OF_EXCESS * np.maximum(excess, 0)
@@ -88,6 +86,17 @@ def judge(scores: Scores, scenario: Scenario, share: float, lenient: bool = Fals
     # Spend varies less than errors do, so the rates keep most of the room for bad luck.
     overspend = _overspend(scores, scenario, 1 - (1 - share) / (4 if limited else 1))
     return verdict._replace(excess=float(excess.min()), overspend=overspend)
+
+
+def _excess(counts: np.ndarray, cases: np.ndarray, limit: float, share: float) -> np.ndarray:
+    deviations = ndtri(share)
+    # A little is added, so that a few lucky contests do not promise that errors never occur.
+    mean = (counts.sum(axis=0) + 0.25) / len(counts)
+    variance = np.maximum(counts.var(axis=0, ddof=1), mean * (1 - mean / (cases.mean() + 1)))
+    # Crowds that differ stretch the upper tail (Cornish and Fisher's first term).
+    skew = (deviations**2 - 1) / 3 * np.maximum(variance / mean - 1, 0)
+    bad = mean + deviations * np.sqrt(variance) + np.minimum(skew, np.sqrt(variance) / 2)
+    return np.log(bad / (np.floor(limit * cases.mean() + 1e-9) + 0.5))
 
 
 def _overspend(scores: Scores, scenario: Scenario, share: float) -> float:

@@ -15,7 +15,7 @@ SMALL_SPACE = 48
 """A space with no more policies is tried in full."""
 FIRST_LOOK, SURVEY_ROUNDS, SURVEY_ROUND = 36, 5, 12
 ENTRANTS, CHALLENGERS, FINALISTS = 12, 4, 3
-_ATTEMPTS, _MOST_STEPS = 3, 4
+_ATTEMPTS, _MOST_REPAIRS = 3, 3
 _OUT_OF_REACH = 1.5
 
 
@@ -58,22 +58,26 @@ class Search:
                     break
             if not hoped.feasible or attempt == _ATTEMPTS - 1:
                 break
-            self.tighten(leader)
+            self._reject(leader)
         if certified:
             return min(certified, key=lambda winner: winner.verdict.cost)
         if (safest := self._last_resort()) and (verdict := self._certified(safest)):
             return Winner(safest, verdict, True)
         verdicts = self._strict(leaders, self.contests // 2)
-        nearest = _ranked(verdicts, 0.0)[0]
+        nearest = _ranked(verdicts, firm=True)[0]
         return Winner(nearest, verdicts[nearest], False)
 
     def tighten(self, failed: Policy) -> None:
         """Ask more of the next winner. Only a policy whose threshold is free can offer more."""
-        self.share += (1 - self.share) / 5
+        self.share += (1 - self.share) / 4
         if failed.adaptive or self.scenario.plan.budget is not None:
-            self.rejected.add(failed)
-            self.anchor = failed
-        self.field = self._best(self._climb([*self.field, failed]), self.round, 2)
+            self._reject(failed)
+
+    def _reject(self, failed: Policy) -> None:
+        self.rejected.add(failed)
+        self.anchor = failed
+        known = [policy for policy in self.field if policy not in self.rejected]
+        self.field = distinct(known + self._best(self._climb(self.field), self.round, 2))
 
     def _survey(self) -> Outlook:
         policies = self.space.policies
@@ -108,14 +112,20 @@ class Search:
         return [*self.space.moved(policy, "effort"), *self.space.moved(policy, "aim")]
 
     def _best_within_limits(self) -> Policy:
-        """A leader that proves to break a limit is joined by its best neighbour."""
-        for _ in range(_MOST_STEPS):
-            leader = self._best(self.field, self.final, 1)[0]
-            if self._judged([leader], self.final)[leader].feasible:
-                return leader
-            near = self._standing({*self._around(leader)} - {*self.field})
-            self.field += _ranked(self._judged(near, self.round), 0.0)[:1] if near else []
-        return _ranked(self._strict(self._standing(self.field), self.final), 0.0)[0]
+        """Unless the leader is about as cheap, the nearest miss is joined by its best neighbour."""
+        for repairs in range(_MOST_REPAIRS + 1):
+            verdicts = self._judged(self._standing(self.field), self.final)
+            leader, *_ = ranked = _ranked(verdicts, firm=True)
+            to_beat = verdicts[leader].cost / 1.08 if verdicts[leader].feasible else np.inf
+            miss = next((policy for policy in ranked if not verdicts[policy].feasible), None)
+            if miss is None or verdicts[miss].cost > to_beat or repairs == _MOST_REPAIRS:
+                break
+            if not (near := self._standing({*self._around(miss)} - {*self.field})):
+                break
+            self.field += _ranked(self._judged(near, self.round), firm=True)[:1]
+        if verdicts[leader].feasible:
+            return leader
+        return _ranked(self._strict(verdicts, self.final), firm=True)[0]
 
     def _certified(self, policy: Policy) -> Verdict | None:
         """Half the contests will do if they already settle it."""
@@ -184,15 +194,14 @@ class Search:
 
     def _best(self, policies: Iterable[Policy], contests: int, count: int) -> list[Policy]:
         field = self._standing(policies)
-        doubt = 0.0 if contests >= self.final else 0.15 / np.sqrt(contests)
-        return _ranked(self._judged(field, contests), doubt)[:count] if field else []
+        return _ranked(self._judged(field, contests), firm=False)[:count] if field else []
 
     def _promising(
         self, outlook: Outlook, count: int, tried: Iterable[Policy] = ()
     ) -> list[Policy]:
         """The best by the outlook, with a quarter of the places open to other routings."""
         tried, policies = {*tried}, self.space.policies
-        rows = [row for row in outlook.order(0.0) if policies[row] not in tried]
+        rows = [row for row in outlook.order(firm=False) if policies[row] not in tried]
         cost = outlook.spend + outlook.error_cost
         others = [
             row
@@ -203,6 +212,6 @@ class Search:
         return [policies[row] for row in distinct([*others[: count // 4], *rows[:count]])[:count]]
 
 
-def _ranked(verdicts: dict[Policy, Verdict], doubt: float) -> list[Policy]:
+def _ranked(verdicts: dict[Policy, Verdict], firm: bool) -> list[Policy]:
     policies = list(verdicts)
-    return [policies[row] for row in Outlook.of(verdicts.values()).order(doubt)]
+    return [policies[row] for row in Outlook.of(verdicts.values()).order(firm)]

@@ -71,9 +71,9 @@ def _instructions(plan: Plan) -> str:
         positives = round(scores.contests["gold_positives"].mean())
         count = f"{policy.gold_count:,} tasks of " if policy.gold_count else ""
         gold = (
-            f"Prepare {count}{_gold_words(policy)} ({positives:,} known "
-            f"positive{'s' * (positives != 1)} in all), and deal {lever_words(policy, 'gold_share')} until a person has "
-            f"seen it all, {'with' if scenario.gold.feedback else 'without'} feedback."
+            f"Prepare {count}{_gold_words(policy)} (known positives needed: {positives:,}), and "
+            f"deal {lever_words(policy, 'gold_share')} until a person has seen it all, "
+            f"{'with' if policy.feedback else 'without'} feedback."
         )
     buying = f"Buy {lever_words(policy, 'effort')}"
     if policy.adaptive:
