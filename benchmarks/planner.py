@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -121,13 +120,12 @@ def first_run(jobs: int | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-c", "from labelsim.cli import app; app()", "plan", "plan"]
         command += ["--out", f"{folder}/plan", *(["--jobs", str(jobs)] if jobs else [])]
-        started = time.perf_counter()
+        started, before = time.perf_counter(), sum(os.times()[2:4])
         environment = os.environ | {"NUMBA_CACHE_DIR": folder}
         subprocess.run(command, env=environment, check=True, capture_output=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(
         f"labelsim plan plan, first run: {time.perf_counter() - started:.0f} s, "
-        f"{used.ru_utime + used.ru_stime:.0f} s of processor time"
+        f"{sum(os.times()[2:4]) - before:.0f} s of processor time"
     )
 
 

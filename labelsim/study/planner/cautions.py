@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from labelsim.scenarios.sweeps import swept_keys
 from labelsim.study.cautions import unchecked
-from labelsim.study.findings import amount
+from labelsim.study.numerals import amount
 from labelsim.study.planner.result import RECOMMENDED, Plan
+
+FEW_POSITIVES = 10
 
 
 def cautions(plan: Plan) -> Iterator[str]:
@@ -18,7 +20,17 @@ def cautions(plan: Plan) -> Iterator[str]:
         )
     if given.model is not None:
         yield "The plan prices errors in the crowd's labels, not those of a model trained on them."
-    unlabelled = scores.contests["positives"].mean() * costs.miss
+    if (positives := scores.contests["positives"].mean()) < FEW_POSITIVES:
+        yield (
+            f"A contest has only {positives:.0f} positives, so each miss swings its rates. "
+            "Set tasks.count to the size of the stream that you will label."
+        )
+    yield (
+        f"The plan counts on {given.people} people, arriving over {given.contest.hours:g} hours, "
+        f"and asks up to {plan.scenario.labels.votes} of them about one task. If you have fewer, "
+        "set the crowd's count. Its hours follow from these guesses, and are no forecast."
+    )
+    unlabelled = positives * costs.miss
     if limits.max_miss_rate is None and unlabelled < plan.column(RECOMMENDED, "cost").mean():
         yield (
             f"At these prices no contest pays: missing every positive would cost only "

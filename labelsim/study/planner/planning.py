@@ -9,6 +9,7 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
+from labelsim.sim.tasks import positives_among
 from labelsim.study.contests import build_tasks
 from labelsim.study.folder import output_folder
 from labelsim.study.loading import ScenarioSource, arm_scenario, as_scenario
@@ -52,7 +53,7 @@ def plan(
     given = as_scenario(scenario)
     if out is None:
         return _plan(given, jobs, progress)
-    with output_folder(out, _FILES) as folder:
+    with output_folder(out, "plan", _FILES) as folder:
         found = _plan(given, jobs, progress)
         _write(found, folder.staging)
     return found
@@ -119,6 +120,12 @@ def _refuse_unplannable(scenario: Scenario) -> None:
         raise ScenarioError(
             "contest.blocks: a block with a prevalence of its own is a laboratory design, which "
             "cannot be planned; remove it"
+        )
+    count, prevalence = scenario.tasks.count, scenario.tasks.prevalence
+    if count and prevalence is not None and not positives_among(count, prevalence):
+        raise ScenarioError(
+            f"{count:,} tasks at a prevalence of {prevalence:g} hold no positive; set tasks.count "
+            "to the size of the stream that you will label"
         )
     if not applicable_methods(scenario):
         raise ScenarioError("labels.methods all need a slider, but answers are yes/no; add 'mean'")

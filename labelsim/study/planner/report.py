@@ -7,7 +7,7 @@ from labelsim.analysis.figures.plans import contest_scatter, frontier_figure
 from labelsim.analysis.power import MOST
 from labelsim.analysis.report import Part, Report
 from labelsim.scenarios.files import scenario_text
-from labelsim.study.findings import amount, percent
+from labelsim.study.numerals import amount, percent
 from labelsim.study.planner.doubts import WORTH_CHANGING
 from labelsim.study.planner.result import AS_GIVEN, RECOMMENDED, Plan
 from labelsim.study.planner.rules import HOLD, has_limits

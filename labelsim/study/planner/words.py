@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from labelsim.analysis.intervals import mean_interval
+from labelsim.analysis.intervals import mean_interval, single_range
 from labelsim.scenarios.schema import Scenario
-from labelsim.study.findings import amount, percent
+from labelsim.study.numerals import amount, percent
 from labelsim.study.planner.doubts import Check
 from labelsim.study.planner.pilots import Pilot
 from labelsim.study.planner.result import AS_GIVEN, RECOMMENDED, Plan
@@ -159,7 +159,7 @@ def _reachable(plan: Plan) -> str:
 def _ranged(rates: np.ndarray) -> str:
     if np.isnan(rates).all():
         return "none"
-    low, high = np.nanquantile(rates, [0.05, 0.95])
+    low, high = np.clip(single_range(rates), 0, 1)
     return f"{percent(np.nanmean(rates))} ({percent(low)} to {percent(high)})"
 
 
@@ -174,6 +174,8 @@ def assumptions(plan: Plan) -> Iterator[str]:
         keys = dict.fromkeys(f"{check.doubt.key} = {check.doubt.value:.3g}" for check in tests)
         failed = [_failure(plan, check) for check in tests if not check.survives]
         outcome = f"It survives halving and doubling {'each' if len(keys) > 1 else 'that'}."
+        if (fewest := min(len(check.outcomes) for check in tests)) < 20:
+            outcome += f" Tests of as few as {fewest} contests find only large effects."
         if failed:
             rest = " It survives the other halvings and doublings." * (len(tests) - len(failed) > 0)
             outcome = f"It does not survive: {'; '.join(failed)}.{rest}"
