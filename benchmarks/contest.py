@@ -21,8 +21,8 @@ SHAPES = {
         "contest.min_trials": 0,
     },
     "fixed, a million judgments": MILLION | {"contest.routing": "fixed", "tasks.count": 75_000},
-    "fixed, a million judgments, pages of 300": MILLION
-    | {"contest.routing": "fixed", "tasks.count": 75_000, "contest.batch": 300},
+    "fixed, a million judgments, pages of 30": MILLION
+    | {"contest.routing": "fixed", "tasks.count": 75_000, "contest.batch": 30},
     "fixed, the paper's size": {"contest.routing": "fixed"},
 }
 

@@ -8,13 +8,12 @@ from numba import njit
 from pydantic import Field
 
 from labelsim.agents.cues import Directions, Exits, Splits, Ties, Tree, grow_tree, learn_cues
-from labelsim.agents.protocol import NO_FEEDBACK, Cohort
+from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.section import Section, Share
 
 # What reading a cue does: end the search if it says no, or yes; vote; or wait in reserve.
 _VOTE, _RESERVE = 2, 3
-_LEAST_BELIEF = 0.02
 _LEAST_LEAN = 0.01
 
 _PERSON = np.dtype(
@@ -181,7 +180,7 @@ def _judge(
     person = people[member]
     for i in range(len(page)):
         trial = page[i]
-        belief = min(max(person["belief"], _LEAST_BELIEF), 1 - _LEAST_BELIEF)
+        belief = min(max(person["belief"], LEAST_BELIEF), 1 - LEAST_BELIEF)
         shift = person["prevalence_weight"] * math.log(belief / (1 - belief))
         shift += person["noise"] * trial["noise"]
         task = trial["task"]

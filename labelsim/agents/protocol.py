@@ -10,6 +10,8 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.section import Section
 
 NO_FEEDBACK = -1
+LEAST_BELIEF = 0.02
+"""Nobody believes that a class never occurs, however long they go without meeting it."""
 
 TRIAL = np.dtype(
     [

@@ -7,15 +7,12 @@ import numpy as np
 from numba import njit
 from pydantic import Field
 
-from labelsim.agents.protocol import NO_FEEDBACK, Cohort
+from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
 from labelsim.scenarios.presets import PRESETS
 from labelsim.scenarios.section import Section, Share
 
 Size = Annotated[float, Field(ge=0, le=20)]
 FIELD = PRESETS["field"]
-
-# Nobody believes that a class never occurs, however long they go without meeting it.
-LEAST_BELIEF = 0.02
 
 
 class SignalDetectionSettings(Section):
@@ -27,7 +24,7 @@ class SignalDetectionSettings(Section):
     """Its standard deviation between people; a draw below zero becomes zero."""
     difficulty: Size = FIELD["difficulty"]
     """How much tasks differ, for everyone alike, as a share of the gap between the classes."""
-    difficulty_contrast: float = Field(0.0, ge=-1, le=1)
+    difficulty_contrast: float = Field(FIELD["difficulty_contrast"], ge=-1, le=1)
     """Positives differ `1 + contrast` times as much as that, and negatives `1 - contrast` times."""
     bias: float = Field(FIELD["bias"], ge=-20, le=20)
     """Mean criterion at a believed prevalence of one half; above zero leans to "no"."""
@@ -38,7 +35,7 @@ class SignalDetectionSettings(Section):
     learning_rate: Share = FIELD["learning_rate"]
     """How far each feedback moves the believed prevalence toward the class shown, and the mean of
     recent evidence back toward zero."""
-    told_weight: Size = 1.0
+    told_weight: Size = FIELD["told_weight"]
     """The share of an announced prevalence's log-odds that a person takes to heart."""
     evidence_pull: float = Field(FIELD["evidence_pull"], ge=0, le=1)
     """How far the criterion follows the mean of recent evidence."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-# Narrow at first, where people learn fastest. Beyond the last edge there is one more stretch.
-TRIAL_EDGES = np.unique(np.round(10 * 1.5 ** np.arange(30), -1))
+# Narrow at first, where people learn fastest. The last edge is beyond any contest.
+TRIAL_EDGES = np.unique(np.round(10 * 1.5 ** np.arange(42), -1))
 
 
 class Detection(NamedTuple):

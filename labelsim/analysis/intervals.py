@@ -1,4 +1,4 @@
-"""95% intervals for means and rates."""
+"""95% intervals for means and rates, and the range of single contests."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,23 @@ def mean_interval(values: ArrayLike) -> tuple[float, float, float]:
         return (float(known[0]) if len(known) else np.nan), np.nan, np.nan
     mean, half = float(known.mean()), float(half_width(known.std(ddof=1), len(known)))
     return mean, mean - half, mean + half
+
+
+def single_range(values: ArrayLike) -> tuple[float, float]:
+    """Where nine in ten further values will fall; NaN for fewer than two values.
+
+    From 19 values on, order statistics give that whatever the distribution. Fewer cannot, so there
+    it is Student's prediction interval.
+    """
+    known = np.asarray(values, float)
+    known = known[~np.isnan(known)]
+    if (count := len(known)) < 2:
+        return np.nan, np.nan
+    if count >= 19:
+        low, high = np.quantile(known, [0.05, 0.95], method="weibull")
+        return float(low), float(high)
+    half = stdtrit(count - 1, 0.95) * known.std(ddof=1) * np.sqrt(1 + 1 / count)
+    return float(known.mean() - half), float(known.mean() + half)
 
 
 def rate_interval(events: ArrayLike, trials: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -81,7 +81,7 @@ class WorkerChecks:
         given, yeses = self._by_worker(np.ones(len(self.yes))), self._by_worker(self.yes)
         remarks = {
             "always one answer": (yeses % given == 0)
-            & (np.where(yeses, negatives, positives) >= 5),
+            & (np.greater_equal(np.where(yeses > 0, negatives, positives), 5)),
             "contrary": found.sensitivity + half < -CARELESS,
             "careless": (found.sensitivity < CARELESS)
             & (found.sensitivity + half < CARELESS_AT_MOST),

@@ -1,6 +1,5 @@
 """`labelsim aggregate`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +7,6 @@ import typer
 
 from labelsim.cli import log_options
 from labelsim.cli.console import command, show_table
-from labelsim.logs.errors import InputError
-
-OWN_START = {
-    "--out": rb"task,probability,label,votes\r?\n",
-    "--report": rb'(?s).*<meta name="generator" content="labelsim">',
-}
 
 
 @command("aggregate", "labelsim aggregate answers.csv --out labels.csv --report crowd.html")
@@ -33,6 +26,10 @@ def aggregate(
     false_alarm_cost: Annotated[
         float, typer.Option(metavar="COST", help="Of labelling a negative task positive.")
     ] = 1.0,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Label positive above this. Default: it follows the costs."),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report on the crowd.")
     ] = None,
@@ -47,19 +44,17 @@ def aggregate(
     format: log_options.Format = None,
 ) -> None:
     """Label each task of a real log, and say which errors to expect."""
-    _check_output("--out", out, [log, gold])
-    if report is not None:
-        _check_output("--report", report, [log, gold, out])
-
-    from labelsim.logs.files import write_csv
+    from labelsim.logs.files import check_outputs, keep_receipt, write_csv
     from labelsim.study import crowd_findings as findings
     from labelsim.study.aggregating import analyse
 
+    check_outputs("aggregate", {".csv": out, ".html": report}, [log, gold])
     result = analyse(
         log,
         method,
         miss_cost=miss_cost,
         false_alarm_cost=false_alarm_cost,
+        threshold=threshold,
         task=task,
         worker=worker,
         label=label,
@@ -71,6 +66,7 @@ def aggregate(
         format=format,
     )
     write_csv(result.labels, out)
+    keep_receipt("aggregate", out)
     for note in result.notes:
         typer.echo(f"Note: {note}")
     typer.echo("\n".join(["", *findings.label_findings(result), ""]))
@@ -83,21 +79,5 @@ def aggregate(
     typer.echo(f"Labels: {out}")
     if report is not None:
         result.report.write(report)
+        keep_receipt("aggregate", report)
         typer.echo(f"Report: {report}")
-
-
-def _check_output(option: str, path: Path, others: list[Path | None]) -> None:
-    """Refuse to replace anything but an empty file or an earlier output of this kind."""
-    if path.resolve() in [other.resolve() for other in others if other is not None]:
-        raise InputError(f"{option} {path} is also another file of this command. Name a new file.")
-    if not path.exists():
-        return
-    if path.is_file():
-        with path.open("rb") as existing:
-            start = existing.read(200)
-        if not start or re.match(OWN_START[option], start):
-            return
-    raise InputError(
-        f"{option} {path} exists, and is not an earlier output of this command. "
-        "Name a new file, or remove that one."
-    )

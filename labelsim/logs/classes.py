@@ -1,6 +1,7 @@
 """Deciding which of a log's classes is the positive one."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,8 +84,7 @@ def choose_classes(
     spellings: dict[str, str] = {}
     for column in ([answers] if answers else []) + truths:
         spellings |= {key: v for key, v in column.spellings.items() if key not in spellings}
-    # Beside 0, a -1 is more likely "unknown" than "no".
-    meaning = _MEANING if "0" in spellings else _MEANING | {"-1": "0"}
+    meaning = _meanings(spellings)
     wanted = None if positive is None else class_key(positive)
 
     if spellings.keys() <= meaning.keys() and (wanted is None or wanted in meaning):
@@ -105,6 +105,19 @@ def choose_classes(
             _check_same_classes(answers, truth, wanted, source)
     negative = [value for key, value in spellings.items() if key not in keys]
     return Classes(set(keys), spellings.get(keys[0], keys[0]), sorted(negative))
+
+
+def evident_positives(keys: list[str]) -> list[str]:
+    """The classes that are positive without being named; none if that would be a guess."""
+    meaning = _meanings(keys)
+    if meaning.keys() >= set(keys):
+        return [key for key in keys if meaning[key] == "1"]
+    return [plain] if (plain := _negated(keys)) else []
+
+
+def _meanings(keys: Container[str]) -> dict[str, str]:
+    # Beside 0, a -1 is more likely "unknown" than "no".
+    return _MEANING if "0" in keys else _MEANING | {"-1": "0"}
 
 
 def flags(cells: pd.Series, source: str, remedy: str) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Finding the image behind each row of a table of labels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
@@ -82,6 +83,8 @@ def _rows_by_name(images: ImageList) -> dict[str, set[int]]:
 def _spellings(task: str) -> Iterator[str]:
     """A task may carry the apostrophe that guards a spreadsheet, or be an address elsewhere."""
     yield from (task, task.removeprefix("'"), task.replace("\\", "/").removeprefix("./"))
+    if upload := re.search(r"(?:^|/)[0-9a-f]{8}-([^/]+)$", task):  # as Label Studio renames one
+        yield upload[1]
     if "://" in task:
         yield from _tails(unquote(task.partition("?")[0]))
     elif PureWindowsPath(task).root:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelsim.logs import limits
 from labelsim.logs.cells import BLANK, NO_VALUE, bad_cell, known_column, listed, quoted, suggestion
-from labelsim.logs.classes import ClassColumn, choose_classes, class_key
+from labelsim.logs.classes import ClassColumn, class_key, evident_positives
 from labelsim.logs.delimited import find_column, numbers, read_cells
 from labelsim.logs.errors import InputError
 
@@ -58,16 +58,13 @@ class ImageList:
                     f"{suggestion(str(name), column.spellings.values())}"
                     f"Choose {option} from {classes}."
                 )
-        try:
-            keys = set(map(class_key, positive))
-            truth = column.binary(
-                keys or choose_classes(None, [column], None, source).positive_keys
-            )
-        except InputError:
+        keys = list(map(class_key, positive)) or evident_positives(list(column.spellings))
+        if not keys:
             raise InputError(
                 f"{source}: cannot tell which of {classes} is the positive class. "
                 f"Name it with {option}; the others then count as negative."
-            ) from None
+            )
+        truth = column.binary(set(keys))
         if truth.all():
             raise InputError(f"{source}: every class is positive. Remove one from {option}.")
         return truth

@@ -22,7 +22,7 @@ from labelsim.logs.cells import (
     spread,
     suggestion,
 )
-from labelsim.logs.classes import class_key
+from labelsim.logs.classes import class_key, evident_positives
 from labelsim.logs.errors import InputError
 
 MOST_ATTRIBUTES = 2_000
@@ -30,9 +30,9 @@ MOST_CELLS = 100_000_000
 MOST_CATEGORIES = 30
 USUAL_TARGETS = ("truth", "target")
 
+_ROWS_SAMPLED = 1000
 _MISSING = NO_VALUE | {"?"}
 _LIKE_A_NUMBER = re.compile(r"\W*\d")
-_NO_AND_YES = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 
 
 class Layout(Protocol):
@@ -97,6 +97,7 @@ def parse_table(cells: pd.DataFrame, layout: Layout, source: object) -> Table:
     left_out = {target, *(find_column(cells, name, source) for name in layout.ignore)}
     levels = {find_column(cells, name, source): order for name, order in layout.levels.items()}
     truth = _truth(_Column.read(cells[target]), layout.positive, source)
+    _refuse_mixed_marks(cells.drop(columns=list(left_out)), source)
     attributes: dict[str, np.ndarray] = {}
     for name, column in cells.items():
         if name not in left_out and not _numbers_rows(column):
@@ -110,6 +111,24 @@ def parse_table(cells: pd.DataFrame, layout: Layout, source: object) -> Table:
     return Table(list(attributes), np.column_stack(list(attributes.values())), truth)
 
 
+def _refuse_mixed_marks(cells: pd.DataFrame, source: object) -> None:
+    """Beside a column of decimal commas, `1.682` may well be a whole number."""
+    written = [
+        column.head(_ROWS_SAMPLED).astype(str)
+        for _, column in cells.select_dtypes(exclude="number").items()
+    ]
+    if any(column.str.fullmatch(r"-?\d+,(?:\d{1,2}|\d{4,})").any() for column in written):
+        for column in written:
+            if (grouped := column.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", na=False)).any():
+                raise bad_cell(
+                    column,
+                    grouped.to_numpy(bool),
+                    source,
+                    "may have a thousands separator, since other columns have decimal commas. "
+                    "Save the table without thousands separators, and with one decimal mark.",
+                )
+
+
 def _numbers_rows(column: pd.Series) -> bool:
     """pandas and R write row numbers in a nameless first column. Sorted tables leak through it."""
     return column.name == "Unnamed: 0" and column.is_unique
@@ -117,9 +136,7 @@ def _numbers_rows(column: pd.Series) -> bool:
 
 def _truth(column: _Column, positive: Sequence[object], source: object) -> np.ndarray:
     classes, name = column.spellings(), quoted(column.cells.name)
-    wanted = [class_key(value) for value in positive] or [
-        yes for no, yes in _NO_AND_YES if classes.keys() == {no, yes}
-    ]
+    wanted = [class_key(value) for value in positive] or evident_positives(list(classes))
     truth = column.numbered({key: key in wanted for key in classes})
     if np.isnan(truth).any():
         raise bad_cell(

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from labelsim.scenarios.errors import ScenarioError, unknown
-from labelsim.scenarios.overrides import Settings, linked_keys, overridden
+from labelsim.scenarios.overrides import Settings, dotted, linked_keys, overridden
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import validated
 
@@ -30,6 +30,8 @@ def built_in() -> dict[str, str]:
 def read_scenario(source: str | Path, overrides: Mapping[str, Any]) -> Scenario:
     """Paths in the file start from its folder, and those in `overrides` from the current one."""
     path = Path(source)
+    if path.suffix.lower() in (".csv", ".tsv", ".json", ".parquet"):
+        raise ScenarioError("a scenario is a TOML file; `labelsim fit` makes one from a log")
     try:
         text = _text(path)
     except UnicodeDecodeError:
@@ -48,9 +50,9 @@ def read_scenario(source: str | Path, overrides: Mapping[str, Any]) -> Scenario:
     settings = _anchored(_flat_sweep(settings), Path.cwd())
     if "crowd" not in settings and isinstance(settings.get("sweep"), dict):
         swept = [key.split(".") for axis in settings["sweep"] for key in linked_keys(axis)]
-        if named := {key[1]: {} for key in swept if key[0] == "crowd" and len(key) > 2}:
-            overridden(settings, {f"crowd.{name}": {} for name in named})  # refuses a near miss
-            settings["crowd"] = named
+        if named := [key[1] for key in swept if key[0] == "crowd" and len(key) > 2]:
+            overridden(settings, {f"crowd.{name}.count": 1 for name in named})  # refuses a slip
+            settings["crowd"] = {name: {} for name in named}
     return validated(Scenario, settings)
 
 
@@ -94,17 +96,8 @@ def _refuse_deep(value: Any, depth: int = 0) -> None:
 
 def _flat_sweep(settings: Settings) -> Settings:
     """TOML reads an unquoted `gold.prevalence` under `[sweep]` as a nested table."""
-
-    def flat(table: Settings, prefix: str) -> Settings:
-        axes: Settings = {}
-        for key, value in table.items():
-            axes |= (
-                flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-            )
-        return axes
-
     if isinstance(settings.get("sweep"), dict):
-        settings["sweep"] = flat(settings["sweep"], "")
+        settings["sweep"] = dotted(settings["sweep"])
     return settings
 
 

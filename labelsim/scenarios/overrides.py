@@ -1,7 +1,7 @@
 """Setting dotted keys, for `--set`, sweeps and fits."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from copy import deepcopy
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from labelsim.scenarios.errors import ScenarioError
+from labelsim.scenarios.presets import PRESETS
 
 Settings = dict[str, Any]
 """A scenario as TOML holds it, before it is checked."""
@@ -39,16 +40,36 @@ def overridden(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     """A copy with the keys set. A key that is set is no longer swept, and no longer uncertain."""
     changed = deepcopy(settings)
     groups = list(changed["crowd"]) if isinstance(changed.get("crowd"), dict) else ["people"]
-    for key, value in overrides.items():
-        _refuse_mistyped_group(key, groups)
-        _assign(changed, key, to_jsonable_python(value, fallback=lambda array: array.tolist()))
+    plain = to_jsonable_python(dict(overrides), fallback=_plain)
+    for key, value in plain.items():
+        _refuse_mistyped_group(key, groups, plain if "crowd" in settings else None)
+        _assign(changed, key, value)
         if isinstance(changed.get("sweep"), dict):
             changed["sweep"] = _without(changed["sweep"], key)
         draws = changed.get("uncertainty")
         for draw in draws if isinstance(draws, list) else ():
-            if isinstance(draw, dict):
-                draw.pop(key, None)
+            for uncertain in list(draw) if isinstance(draw, dict) else ():
+                if f"{uncertain}.".startswith(f"{key}."):
+                    del draw[uncertain]
     return changed
+
+
+def dotted(table: Settings, whole: Container[str] = (), prefix: str = "") -> Settings:
+    """Nested tables as dotted keys, except for empty ones and those named in `whole`."""
+    keys: Settings = {}
+    for name, value in table.items():
+        key = prefix + name
+        opened = isinstance(value, dict) and value and key not in whole
+        keys |= dotted(value, whole, f"{key}.") if opened else {key: value}
+    return keys
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise ScenarioError(
+            f"{value!r:.60} cannot be a setting; use numbers, text, lists or tables"
+        )
+    return value.tolist()
 
 
 def _assign(settings: Settings, key: str, value: Any) -> None:
@@ -57,20 +78,34 @@ def _assign(settings: Settings, key: str, value: Any) -> None:
     try:
         for part in path:
             node = node[int(part)] if isinstance(node, list) else node.setdefault(part, {})
+        other_model = last == "model" and value != "signal-detection"
+        if path[:1] == ["crowd"] and (last == "preset" or other_model):
+            _forget_preset(node)
         node[int(last) if isinstance(node, list) else last.strip("\"'")] = value
     except (AttributeError, IndexError, TypeError, ValueError):
         raise ScenarioError(f"{key}: {'.'.join(path)} has no entry {last!r} to set") from None
 
 
-def _refuse_mistyped_group(key: str, groups: list[str]) -> None:
-    """A slip in a group's name would otherwise add a whole new group."""
-    section, name, *_ = [*key.split("."), ""]
-    if section == "crowd" and name not in groups:
-        for nearest in get_close_matches(name.lower(), groups, n=1, cutoff=0.8):
-            raise ScenarioError(
-                f"{key}: there is no group {name!r}; did you mean {nearest!r}? "
-                f"To add a group, write [crowd.{name}] in the file"
-            )
+def _forget_preset(group: Settings) -> None:
+    """Drop what a group's preset filled in, which would otherwise outrank its next one."""
+    for key, value in (PRESETS["field"] | PRESETS.get(group.pop("preset", ""), {})).items():
+        if group.get("model", "signal-detection") == "signal-detection" and group.get(key) == value:
+            del group[key]
+
+
+def _refuse_mistyped_group(key: str, groups: list[str], beside: Settings | None) -> None:
+    """A slip in a name would add a whole new group, so one that joins others needs a count."""
+    section, name, inner, *_ = [*key.split("."), "", ""]
+    if section != "crowd" or not inner or name in groups:
+        return
+    nearest = get_close_matches(name.lower(), groups, n=1, cutoff=0.8)
+    if nearest or (
+        beside is not None and not {"crowd", f"crowd.{name}", f"crowd.{name}.count"} & set(beside)
+    ):
+        raise ScenarioError(
+            f"{key}: there is no group {name!r}; did you mean {[*nearest, *groups, name][0]!r}? "
+            f"To add a group, write [crowd.{name}] in the file"
+        )
 
 
 def _without(sweep: Settings, key: str) -> Settings:

@@ -8,11 +8,13 @@ from labelsim.scenarios.active import Active, Display
 from labelsim.scenarios.adaptive import Adaptive
 from labelsim.scenarios.model import Model
 from labelsim.scenarios.planning import Planning
-from labelsim.scenarios.section import Amount, Section, Share
+from labelsim.scenarios.section import ONE_OR_MORE, Amount, Section, Share
 
 MAX_TASKS = 10_000_000
 MAX_PEOPLE = 200_000
 MAX_VOTES = 1_000
+USUAL_TASKS = {"count": 750, "prevalence": 0.2}
+USUAL_GOLD = {"count": 580, "prevalence": 0.2}
 
 Votes = Annotated[int, Field(ge=1, le=MAX_VOTES)]
 Trials = Annotated[int, Field(ge=1, le=MAX_TASKS)]
@@ -32,9 +34,9 @@ class Tasks(Section):
     """A CSV file with one task per row, or the name of a bundled table."""
     target: str | None = None
     """The column of `table` that holds the truth."""
-    positive: list[str | int | float | bool] = []
+    positive: Annotated[list[str | int | float | bool], ONE_OR_MORE] = []
     """The values of `target`, or the class folders of `images`, that count as positive."""
-    ignore: list[str] = []
+    ignore: Annotated[list[str], ONE_OR_MORE] = []
     """Columns of `table` that are not attributes."""
     levels: dict[str, list[str | int | float | bool]] = {}
     """For each text column of `table`, its values from low to high."""
@@ -112,9 +114,10 @@ class Contest(Section):
     hours: Hours = 24.0
     """The window over which people first arrive."""
     deadline: Hours | None = None
-    """The hour after which nothing more is dealt. Unset: none."""
+    """The hour after which no trial begins. Unset: none."""
     batch: Trials | None = None
-    """Trials dealt at once. Unset: a whole sitting under open routing, otherwise 30."""
+    """Trials dealt at once. Unset: a whole sitting under open routing, and otherwise 30. Under
+    fixed routing a large job gets longer pages: about 3,000 of them, and one a person at least."""
     told: Share | None = None
     """A prevalence announced to everyone at the start, true or not."""
     miss_weight: float = Field(1.0, gt=0, le=1000)
@@ -164,7 +167,9 @@ class Labels(Section):
 
     votes: Votes = 9
     """Answers per task: sampled under open routing, bought under fixed, the most under adaptive."""
-    methods: list[str] = Field(["mean", "worker-llo", "worker-crowd-llo", "pooled"], min_length=1)
+    methods: Annotated[list[str], ONE_OR_MORE] = Field(
+        ["mean", "worker-llo", "worker-crowd-llo", "pooled"], min_length=1
+    )
     """The aggregation methods to compare."""
     resamples: int = Field(1, ge=1, le=1000)
     """Crowds drawn from each contest, whose scores are averaged. One is what a user would get."""

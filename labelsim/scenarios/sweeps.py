@@ -56,7 +56,7 @@ def _refuse_faulty(scenario: Scenario) -> None:
     for key in keys:
         if key in _NOT_SWEPT:
             raise ScenarioError(f"sweep {key!r}: this key cannot be swept; set it once")
-        if keys.count(key) > 1:
+        if sum(f"{other}.".startswith(f"{key}.") for other in keys) > 1:
             raise ScenarioError(f"sweep {key!r}: it is swept twice; keep one")
     for axis, steps in scenario.sweep.items():
         if not steps:

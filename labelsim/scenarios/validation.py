@@ -33,6 +33,10 @@ def validated(
         raise ScenarioError(f"{key} is required")
     if fault["type"] == "value_error":
         raise ScenarioError(f"{key}: {fault['ctx']['error']}")
+    if fault["type"] == "model_type" and place[:1] == ["crowd"]:
+        raise ScenarioError(
+            f"{key}: a crowd's keys belong to a group, as in crowd.people.{place[1]}"
+        )
     if fault["type"] in ("model_type", "dict_type"):
         raise ScenarioError(f"{key} should be a table, such as [{key}], not {fault['input']!r:.60}")
     if key == "format":

@@ -26,6 +26,7 @@ from labelsim.sim.routing import OFF_DUTY, ROUTERS, Platform, RouterFactory
 Process = Generator[simpy.Event, Any, None]
 
 ROUTED_BATCH = 30
+ENOUGH_PAGES = 3000
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ class Floor:
         self.people = crowd.people
         self.dealer = Dealer(tasks, scenario.gold.feedback, crowd.keys, crowd.pace)
         self.practice = self.dealer.practice(rules.practice if scenario.gold.share else 0)
-        room = int(1.25 * expected_judgments(scenario, tasks, most_trials)) + LONGEST_PAGE
+        self.expected = expected_judgments(scenario, tasks, most_trials)
+        room = int(1.25 * self.expected) + LONGEST_PAGE
         self.ledger = Ledger(rules, tasks, len(self.people), room)
         self.board = Leaderboard(rules.min_trials, rules.prizes)
         self.scripted = bool(rules.blocks or rules.qualification)
@@ -104,6 +106,9 @@ class Floor:
         """Deal a page and have it answered. Returns it, and the seconds that it takes."""
         stretch = person.stretch
         page = self.dealer.deal(person.worker, length, stretch, person.stretch_start, routed)
+        if self.rules.deadline is not None:
+            begun = now + page["duration"].cumsum(dtype=float) - page["duration"]
+            page = page[: np.count_nonzero(begun <= self.deadline)]
         person.annotators.answer(person.member, page)
         seconds = self.ledger.record(person, page, now, stretch.block)
         if stretch.length and person.trials == person.stretch_start + stretch.length:
@@ -172,7 +177,11 @@ class RoutedContest:
         self, scenario: Scenario, tasks: TaskSet, draws: Draws, router: RouterFactory
     ) -> None:
         self.floor = floor = Floor(scenario, tasks, draws)
-        self.batch = min(scenario.contest.batch or ROUTED_BATCH, LONGEST_PAGE)
+        usual = ROUTED_BATCH
+        if scenario.contest.routing == "fixed":
+            # Long pages are faster, and in a large job still leave work for everyone.
+            usual = max(usual, int(floor.expected / max(len(floor.people), ENOUGH_PAGES)))
+        self.batch = min(scenario.contest.batch or usual, LONGEST_PAGE)
         self.router = router(
             Platform(scenario, tasks.production, len(floor.people), draws, floor.clock)
         )
@@ -188,8 +197,9 @@ class RoutedContest:
             floor.clock.process(self._take_part(person))
         floor.clock.run()
         notes = []
-        if self.router.wanting:
-            late = floor.clock.now > floor.deadline
+        late = floor.ledger.last_answer > floor.deadline
+        if self.router.wanting or late:
+            late |= floor.clock.now > floor.deadline
             cause = "the deadline passed" if late else "nobody was left who could answer them"
             notes.append(f"The contest ended with tasks still wanting answers: {cause}.")
         return floor.close(np.ones(len(floor.people), bool), notes)

@@ -207,12 +207,13 @@ def _deal(
 
     key = _hash(hand["key"], np.uint64(DECKS + 1))
     for i in range(count):
-        deck = np.uint32(chosen[i])
-        card, trial = cards[np.uint32(scratch[deck, np.uint32(wanted[deck])])], page[i]
-        wanted[deck] += 1
+        pile = np.uint32(chosen[i])  # unsigned, which spares the test for a negative index
+        card, trial = cards[np.uint32(scratch[pile, np.uint32(wanted[pile])])], page[i]
+        wanted[pile] += 1
         bits = _hash(key, np.uint64(card["identity"]))
         trial["task"], trial["feedback"] = card["task"], card["feedback"]
         trial["noise"] = _NORMAL[bits >> np.uint64(48)]
+        trial["answer"] = np.nan  # so that an answer left unwritten is noticed
         trial["duration"] = hand["pace"] * _SLOWNESS[bits & np.uint64(1023)]
     hand["trials"] += count
     return count

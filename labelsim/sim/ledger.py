@@ -50,7 +50,9 @@ class Ledger:
             *(self.numbers, self.measures, self.marks, rows),
         )
         if gold_trials < 0:
-            raise ScenarioError(f"crowd.{person.group}: its model must answer between 0 and 1")
+            raise ScenarioError(
+                f"crowd.{person.group}: its model must set page['answer'] between 0 and 1"
+            )
         person.trials += count
         person.gold_trials += gold_trials
         self.rows = rows + count
@@ -61,10 +63,11 @@ class Ledger:
     def _grow(self, rows: int) -> None:
         if rows > MAX_JUDGMENTS:
             raise ScenarioError(f"the contest passed {MAX_JUDGMENTS:,} judgments; make it smaller")
-        kept = (self.numbers, self.measures, self.marks)
+        kept, filled = (self.numbers, self.measures, self.marks), np.s_[:, : self.rows]
         self._reserve(2 * rows)
-        for old, new in zip(kept, (self.numbers, self.measures, self.marks), strict=True):
-            new[:, : self.rows] = old[:, : self.rows]
+        self.numbers[filled], self.measures[filled], self.marks[filled] = (
+            old[filled] for old in kept
+        )
 
     def close(self, counted: np.ndarray, blocks: Sequence[str] | None) -> pd.DataFrame:
         """The judgment table, with only the workers that `counted` marks."""
@@ -147,7 +150,7 @@ def _keep(
             for column in range(2):
                 marks[column, kept] = marks[column, row]
             kept += np.uint64(1)
-    return np.int64(kept)
+    return np.int64(kept)  # type: ignore[return-value]
 
 
 @njit(cache=True)

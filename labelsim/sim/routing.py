@@ -35,7 +35,8 @@ class Router(Protocol):
         """Whether any task could use another answer now. While not, nobody is dealt anything."""
 
     def deal(self, worker: int, count: int) -> np.ndarray:
-        """Up to `count` tasks that this person has never been dealt. All will be answered.
+        """Up to `count` tasks that this person has never been dealt. All will be answered,
+        unless the deadline comes first.
 
         Someone who is dealt none waits, and asks again after another page has come in. The contest
         ends when nothing is under way and nobody is dealt anything.

@@ -13,7 +13,7 @@ from labelsim.analysis.figures.lines import colours_for
 from labelsim.analysis.report import Part
 from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
-from labelsim.study.findings import percent
+from labelsim.study.numerals import percent
 from labelsim.study.results import Results
 
 HIDE, STRATEGY = "display.hide", "active.strategy"
@@ -92,7 +92,7 @@ def active_findings(results: Results) -> list[str]:
     best = learners.ranked[0]
     opening = "The model"
     if len(learners.ranked) > 1:
-        opening = f"The best model comes from {results.arms[best].name}. It"
+        opening = f"The most accurate model comes from {results.arms[best].name}. It"
     said = [
         f"{opening} averages {percent(learners.mean(best, 'mean_accuracy'))} accuracy along its "
         f"learning curve, and ends by missing {percent(learners.mean(best, 'miss_rate'))} of "

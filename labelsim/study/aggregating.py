@@ -32,16 +32,23 @@ def aggregate(
     *,
     miss_cost: float = 1.0,
     false_alarm_cost: float = 1.0,
+    threshold: float | None = None,
     **read_options: Any,
 ) -> pd.DataFrame:
     """Label a log, given as a path or a DataFrame: `task`, `probability`, `label` and `votes`.
 
-    The label is 1 above `false_alarm_cost / (false_alarm_cost + miss_cost)`. A gold task's
-    probability never uses its own truth. Other keywords go to `read_log`. `analyse` takes the same
-    arguments, and also gives the prevalence, error rates, workers and a report.
+    The label is 1 above `threshold`, which unset is `false_alarm_cost / (false_alarm_cost +
+    miss_cost)`. A gold task's probability never uses its own truth. Other keywords go to
+    `read_log`. `analyse` takes the same arguments, and also gives the prevalence, error rates,
+    workers and a report.
     """
     return analyse(
-        log, method, miss_cost=miss_cost, false_alarm_cost=false_alarm_cost, **read_options
+        log,
+        method,
+        miss_cost=miss_cost,
+        false_alarm_cost=false_alarm_cost,
+        threshold=threshold,
+        **read_options,
     ).labels
 
 
@@ -51,12 +58,15 @@ def analyse(
     *,
     miss_cost: float = 1.0,
     false_alarm_cost: float = 1.0,
+    threshold: float | None = None,
     **read_options: Any,
 ) -> "Aggregation":
     """Label a log as `aggregate` does. The rest of the result is computed when first read."""
     for name, cost in (("miss", miss_cost), ("false alarm", false_alarm_cost)):
         if not 0 < cost < math.inf:
             raise InputError(f"The cost of a {name} is {cost}. Give a number above 0.")
+    if threshold is not None and not 0 < threshold < 1:
+        raise InputError(f"The threshold is {threshold}. Give a number between 0 and 1.")
     chosen = METHODS[method]
     table = read_log(log, **read_options)
     if chosen.needs_slider and "probability" not in table:
@@ -73,6 +83,7 @@ def analyse(
         method=method,
         miss_cost=miss_cost,
         false_alarm_cost=false_alarm_cost,
+        threshold=threshold or false_alarm_cost / (false_alarm_cost + miss_cost),
         notes=(*notes, *estimate.notes),
         log=indexed,
         probability=estimate.probability,
@@ -87,6 +98,7 @@ class Aggregation:
     method: str
     miss_cost: float
     false_alarm_cost: float
+    threshold: float
     notes: tuple[str, ...]
     """What was taken as positive, what was dropped, and what the method could not do."""
     log: IndexedLog
@@ -96,10 +108,6 @@ class Aggregation:
 
     def __repr__(self) -> str:
         return f"<Aggregation of {self.log.answers.tasks:,} tasks by {self.method}>"
-
-    @property
-    def threshold(self) -> float:
-        return self.false_alarm_cost / (self.false_alarm_cost + self.miss_cost)
 
     @cached_property
     def labels(self) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from labelsim.scenarios.schema import Scenario
 from labelsim.study.results import Results
 from labelsim.study.scoring import applicable_methods
-from labelsim.study.tally import note_kind
+from labelsim.study.tally import merged
 
 FEEDBACK_RANGE = (0.2, 0.8)
 PREVALENCE_RANGE = (0.06, 0.9)
@@ -26,6 +26,11 @@ def cautions(results: Results) -> list[str]:
     if left_out:
         said.append(
             f"Left out where answers are yes/no, because a slider is needed: {', '.join(left_out)}."
+        )
+    if any(s.active is not None and s.active.strategy != "random" for s in scenarios):
+        said.append(
+            "A learner's queries are harder than gold, so methods that calibrate on gold, pooled "
+            "above all, can be far off on them. Judge these arms by their models."
         )
     if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
         said.append(
@@ -64,17 +69,9 @@ def unchecked(scenario: Scenario) -> Iterator[str]:
 
 def contest_notes(results: Results) -> list[str]:
     """One example of each kind of note that contests made, and how many made it."""
-    examples: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for tally in results.tallies:
-        for note, count in tally.notes:
-            examples.setdefault(note_kind(note), note)
-            counts[note_kind(note)] += count
+    notes = merged(note for tally in results.tallies for note in tally.notes)
     total = len(results.arms) * results.scenario.replicates
-    return [
-        f"In {count} of {total} contests, for example: {examples[kind]}"
-        for kind, count in counts.items()
-    ]
+    return [f"In {count} of {total} contests, for example: {note}" for note, count in notes]
 
 
 def _beyond(values: list[float | None], limits: tuple[float, float]) -> bool:

@@ -5,10 +5,7 @@ import pandas as pd
 from labelsim.analysis.worker_checks import RECENT
 from labelsim.logs.cells import counted
 from labelsim.study.aggregating import Aggregation
-
-
-def percent(rate: float) -> str:
-    return f"{rate:.2%}" if 0 < rate < 0.01 else f"{rate:.1%}"
+from labelsim.study.numerals import percent
 
 
 def label_findings(result: Aggregation) -> list[str]:
@@ -55,7 +52,8 @@ def score_table(result: Aggregation) -> pd.DataFrame:
 
 def trade_off_table(result: Aggregation) -> pd.DataFrame:
     curve = result.trade_off
-    shown = curve["threshold"].isin([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, result.threshold])
+    usual = [at for at in (0.02, 0.1, 0.3, 0.5, 0.7, 0.9) if abs(at - result.threshold) > 0.002]
+    shown = curve["threshold"].isin([*usual, result.threshold])
     names = ["threshold", "miss rate", "false-alarm rate", "labelled positive", "cost per task"]
     return curve[shown].set_axis(names, axis="columns")
 

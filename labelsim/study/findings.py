@@ -5,10 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.intervals import mean_interval
+from labelsim.analysis.intervals import mean_interval, single_range
+from labelsim.study.numerals import amount, percent
 from labelsim.study.results import Results
 
 SHORT_ROWS = 16
+MOST_CIRCUMSTANCES = 6
+_CIRCUMSTANCES = ("costs", "tasks", "seed")
 
 
 class Choice(NamedTuple):
@@ -67,12 +70,27 @@ def findings(results: Results) -> list[str]:
         said += active_findings(results)
     # Learners label different tasks, so the errors in their labels cannot be compared.
     if results.scenario.active is None and not (ranked := ranking(results)).empty:
-        said += _label_findings(results, ranked)
+        said += _findings_by_circumstance(results, ranked)
     if any(arm.scenario.model is not None for arm in results.arms):
         from labelsim.study.cnn_report import cnn_findings
 
         said += cnn_findings(results)
     return said or ["No labels could be scored; the notes say why."]
+
+
+def _findings_by_circumstance(results: Results, ranked: pd.DataFrame) -> list[str]:
+    """Arms with other prices, tasks or seeds are not rivals, so each kind has its own winner."""
+    keys = [key for key in results.settings if key.split(".")[0] in _CIRCUMSTANCES]
+    if not keys:
+        return _label_findings(results, ranked)
+    kinds = [arms.index for _, arms in results.settings.groupby(keys, sort=False)]
+    said = [f"Costs can be compared only between arms with the same {' and '.join(keys)}."]
+    for arms in kinds[:MOST_CIRCUMSTANCES]:
+        if not (rivals := ranked[ranked.index.isin(arms, level="arm")]).empty:
+            said.append(_label_findings(results, rivals)[0])
+    if len(kinds) > MOST_CIRCUMSTANCES:
+        said.append(f"The summary has the other {len(kinds) - MOST_CIRCUMSTANCES}.")
+    return said
 
 
 def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
@@ -97,8 +115,8 @@ def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
     best = choices[0]
     opening = f"The lowest total cost comes from {named(best)}: it" if choices[1:] else named(best)
     said = [f"{opening} {rates(best)}."]
-    if results.scenario.replicates > 1 and not np.isnan(values(best, "miss_rate")).all():
-        low, high = np.nanquantile(values(best, "miss_rate"), [0.05, 0.95])
+    low, high = np.clip(single_range(values(best, "miss_rate")), 0, 1)
+    if not np.isnan(low):
         said[0] += f" Nine contests in ten miss {percent(low)} to {percent(high)}."
     if not choices[1:]:
         return said
@@ -116,7 +134,8 @@ def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
     if plain[2:] and misses.nunique() > 1:
         most, least = Choice(*misses.idxmax()), Choice(*misses.idxmin())
         said.append(
-            f"At one extreme {named(most)} {rates(most)}; at the other {named(least)} {rates(least)}."
+            f"At one extreme, {named(most)} {rates(most)}. "
+            f"At the other, {named(least)} {rates(least)}."
         )
     if close := [choice for choice in choices[1:] if extra_cost(choice)[1] <= 0]:
         said.append(
@@ -126,13 +145,7 @@ def _label_findings(results: Results, ranked: pd.DataFrame) -> list[str]:
     return said
 
 
-def percent(rate: float) -> str:
-    return "none" if np.isnan(rate) else f"{rate:.1%}"
-
-
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}"
-
-
 def _rate_with_range(mean: float, low: float, high: float) -> str:
-    return "" if np.isnan(mean) else f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+    if np.isnan(mean):
+        return ""
+    return f"{mean:.1%}" if np.isnan(low) else f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"

@@ -8,8 +8,8 @@ import pandas as pd
 
 from labelsim.agents.tasks import TaskSet
 from labelsim.analysis.cnn import require_extra
-from labelsim.analysis.cnn.cache import file_digest
 from labelsim.analysis.cnn.difficulty import held_out_hardness, normal_scores
+from labelsim.logs.files import file_digest
 from labelsim.logs.images import ImageList, read_images
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError

@@ -11,6 +11,9 @@ from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
+import cloudpickle
+
+from labelsim.logs.files import file_digest
 from labelsim.scenarios.files import input_paths
 from labelsim.scenarios.schema import Scenario
 from labelsim.study import plugins
@@ -35,22 +38,33 @@ def input_files(scenario: Scenario) -> list[Path]:
 
 def fingerprints(arms: list[Scenario]) -> list[str]:
     """For each arm, a digest of all that decides its numbers: settings, files and code."""
-    code = [version("labelsim")]
-    for members in plugins.registered().values():
-        for member in members.values():
-            with suppress(OSError, TypeError):  # not every object has source to show
-                code.append(inspect.getsource(member))
-    digests: dict[Path, str] = {}
-    prints = []
+    plugged = {
+        name: _code_of(member)
+        for named in plugins.registered().values()
+        for name, member in named.items()
+    }
+    release, prints = version("labelsim"), []
     for arm in arms:
-        files = input_files(arm)
-        for file in set(files) - digests.keys():
-            with file.open("rb") as content:
-                digests[file] = hashlib.file_digest(content, "sha256").hexdigest()
         settings = arm.model_dump_json(exclude={"name", "replicates"})
-        everything = json.dumps([code, settings, [(str(file), digests[file]) for file in files]])
+        code = [text for name, text in plugged.items() if name in settings]
+        everything = json.dumps([release, code, settings, input_digests([arm])])
         prints.append(hashlib.sha256(everything.encode()).hexdigest()[:32])
     return prints
+
+
+def input_digests(arms: list[Scenario]) -> dict[str, str]:
+    return {str(file): file_digest(file) for arm in arms for file in input_files(arm)}
+
+
+def _code_of(member: object) -> str:
+    """A plug-in's source where there is one, and whatever else it carries."""
+    source = ""
+    with suppress(OSError, TypeError):
+        source = inspect.getsource(getattr(member, "estimate", member))  # type: ignore[arg-type]
+    # A class is pickled differently by every process, which would keep it from ever resuming.
+    return (
+        source if source and inspect.isclass(member) else source + cloudpickle.dumps(member).hex()
+    )
 
 
 class Journal:
@@ -70,6 +84,9 @@ class Journal:
         self._database.execute("REPLACE INTO contests VALUES (?, ?, ?)", [arm, replicate, packed])
         if time.monotonic() - self._saved > _SAVE_EVERY_SECONDS:
             self.save()
+
+    def forget(self) -> None:
+        self._database.execute("DELETE FROM contests")
 
     def save(self) -> None:
         self._database.commit()

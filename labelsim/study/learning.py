@@ -50,6 +50,8 @@ def learning_curves(
     target: str | None = None,
     positive: object = (),
     *,
+    ignore: Sequence[str] = (),
+    levels: Mapping[str, Sequence[object]] | None = None,
     classifier: Any = None,
     annotator: str = "take-the-best",
     strategy: str | Sequence[str] = ("entropy", "random"),
@@ -66,7 +68,8 @@ def learning_curves(
         raise InputError("The table must be a DataFrame whose columns have names of their own.")
     if idle := [key for key in settings or () if not key.startswith(_USED)]:
         raise ScenarioError(f"{idle[0]} has no effect without a contest; use labelsim.run")
-    given = {"replicates": 10, "crowd.oracle.model": annotator, **(settings or {})}
+    layout = {"tasks.ignore": _texts(ignore), "tasks.levels": levels or {}}
+    given = {**layout, "replicates": 10, "crowd.oracle.model": annotator, **(settings or {})}
     given["tasks.positive"] = _texts(positive) or given.get("tasks.positive", [])
     if target is not None:
         given["tasks.target"] = str(target)

@@ -8,19 +8,16 @@ from typing import Any
 from labelsim.agents import ANNOTATORS
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.files import read_scenario
-from labelsim.scenarios.overrides import Settings
+from labelsim.scenarios.overrides import Settings, dotted
 from labelsim.scenarios.presets import PRESETS
-from labelsim.scenarios.schema import Group, Scenario
+from labelsim.scenarios.schema import USUAL_GOLD, USUAL_TASKS, Group, Scenario
 from labelsim.scenarios.sweeps import Arm, combinations, describe, swept_keys
 from labelsim.scenarios.validation import changed, settings_of, validated
 from labelsim.study.checks import check
 
 ScenarioSource = Scenario | str | Path
 
-_WITHOUT_DATA = {
-    "tasks": {"count": 750, "prevalence": 0.2},
-    "gold": {"count": 580, "prevalence": 0.2},
-}
+_WITHOUT_DATA = {"tasks": USUAL_TASKS, "gold": USUAL_GOLD}
 
 
 def load_scenario(
@@ -69,9 +66,13 @@ def as_scenario(source: ScenarioSource) -> Scenario:
 def arms_of(scenario: Scenario) -> list[Arm]:
     """Every arm, resolved and checked."""
     arms = []
+    written = {*scenario.model_fields_set, *(f"crowd.{name}" for name in scenario.crowd)}
     for settings in combinations(scenario):
         with blamed_on(f"arm {describe(settings)}" if settings else None):
-            arms.append(Arm(settings, arm_scenario(scenario, settings)))
+            # A swept table changes only the keys that it names.
+            keys = dotted(settings, whole=("crowd", "tasks.levels"))
+            keys = {key: value for key, value in keys.items() if value != {} or key not in written}
+            arms.append(Arm(settings, arm_scenario(scenario, keys)))
     return arms
 
 
@@ -92,14 +93,18 @@ def resolved(scenario: Scenario) -> Scenario:
         settings.setdefault("contest", {})["routing"] = "fixed"
     groups = settings.setdefault("crowd", {name: {} for name in scenario.crowd})
     for name, group in scenario.crowd.items():
-        if not swept & {f"crowd.{name}.model", f"crowd.{name}.preset"}:
+        if not swept & {f"crowd.{name}", f"crowd.{name}.model", f"crowd.{name}.preset"}:
             groups[name] |= _model_settings(name, group)
     return validated(Scenario, settings)
 
 
 def _model_settings(name: str, group: Group) -> Settings:
     with blamed_on(f"crowd.{name}"):
-        schema = ANNOTATORS[group.model].Settings
+        schema = getattr(ANNOTATORS[group.model], "Settings", None)
+        if schema is None:
+            raise ScenarioError(
+                f"model {group.model!r} needs a `Settings` class; see docs/extending.md"
+            )
         if group.preset is not None and group.preset not in PRESETS:
             raise ScenarioError(unknown("preset", group.preset, PRESETS))
     given = PRESETS.get(group.preset or "", {}) | (group.model_extra or {})

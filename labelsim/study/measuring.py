@@ -25,16 +25,16 @@ from labelsim.study.scoring import (
 class Measured(NamedTuple):
     records: list[Record]
     notes: list[str]
+    cases: dict[str, int]
+    """How many tasks stand behind each error rate."""
 
 
 def measure(scenario: Scenario, replicate: int) -> Measured:
     """Play and score one replicate of a resolved arm."""
     outcome, records = play(scenario, replicate)
     table, draws = outcome.table, Draws(scenario.seed, replicate)
-    if table["gold"].all():
-        return Measured(
-            records, [*outcome.notes, "No production answer counted: nothing to score."]
-        )
+    if scenario.active is not None and table["gold"].all():
+        return Measured(records, [*outcome.notes, "No query was answered: nothing to score."], {})
     records += _drift(table)
     if "block" in table:
         records += _blocks(scenario, outcome, draws)
@@ -55,12 +55,14 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
         }
         records += (Record("crowd", method, metric, value) for metric, value in scores.items())
     records += _refits(labelling, table)
-    if scenario.model is not None:
+    if scenario.model is not None and len(labelling.answered):
         from labelsim.study.cnn import train_models
 
         records += train_models(scenario, outcome.tasks, labels, labelling.scored, draws)
     notes = [*outcome.notes, *labelling.notes, *_shortfalls(labelling, outcome)]
-    return Measured(records, list(dict.fromkeys(notes)))
+    positives = int(labelling.truth.sum())
+    cases = {"miss_rate": positives, "false_alarm_rate": len(labelling.truth) - positives}
+    return Measured(records, list(dict.fromkeys(notes)), cases)
 
 
 def _crowd_curves(

@@ -1,6 +1,7 @@
 """Spreading independent calls over this machine's cores."""
 
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -41,6 +42,8 @@ def spread(
                 break
         else:
             return
+    # joblib takes a worker that has loaded PyTorch for a leak, and replaces it without harm.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     members = plugins.registered()
     processes = Parallel(min(jobs or cpu_count(), max(total, 1)), return_as="generator")
     yield from processes(delayed(with_plugins)(members, function, *call) for call in calls)

@@ -1,7 +1,6 @@
 """A finished run, as DataFrames and figures."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.intervals import half_width
+from labelsim.analysis.intervals import mean_interval, rate_interval, single_range
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.sweeps import Arm
 from labelsim.study.tally import Measure, Tally
@@ -55,7 +54,10 @@ class Results:
     def by_arm(self) -> pd.DataFrame:
         """The summary, with the arm's position in place of its settings."""
         return pd.concat(
-            [summarise(tally.values).assign(arm=arm) for arm, tally in enumerate(self.tallies)],
+            [
+                summarise(tally.values, cases=tally.cases).assign(arm=arm)
+                for arm, tally in enumerate(self.tallies)
+            ],
             ignore_index=True,
         )
 
@@ -139,22 +141,27 @@ class Results:
         return pd.concat([settings, table.drop(columns="arm").reset_index(drop=True)], axis=1)
 
 
-def summarise(values: dict[Measure, np.ndarray], bounded: bool = True) -> pd.DataFrame:
-    """Each measure's mean, its 95% interval, and where 90% of single contests fall."""
-    matrix = np.array(list(values.values())) if values else np.empty((0, 1))
-    count = np.count_nonzero(~np.isnan(matrix), axis=1)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # undefined measures
-        mean = np.nanmean(matrix, axis=1)
-        half = half_width(np.nanstd(matrix, axis=1, ddof=1), count)
-        quantile = np.quantile if (count == matrix.shape[1]).all() else np.nanquantile
-        run_low, run_high = quantile(matrix, [0.05, 0.95], axis=1).reshape(2, -1)
-    low, high = mean - half, mean + half
-    if bounded:
-        rate = np.isin([metric for _, _, metric in values], _RATES)
-        low, high = (np.where(rate, end.clip(0, 1), end) for end in (low, high))
-    names = dict(zip(MEASURE, np.array(list(values), str).reshape(-1, 3).T, strict=True))
-    ranges = {"low": low, "high": high, "run_low": run_low, "run_high": run_high}
-    return pd.DataFrame({**names, "mean": mean, **ranges, "n": count})
+def summarise(
+    values: dict[Measure, np.ndarray], bounded: bool = True, cases: Mapping[str, int] | None = None
+) -> pd.DataFrame:
+    """Each measure's mean, its 95% interval, and where 90% of single contests fall.
+
+    `cases` is how many tasks stand behind each error rate, over all replicates.
+    """
+    rows = []
+    for (stage, method, metric), replicates in values.items():
+        mean, low, high = mean_interval(replicates)
+        if cases and metric in cases and mean in (0, 1):
+            # Never seeing an error does not show that there can be none.
+            low, high = map(float, rate_interval(mean * cases[metric], cases[metric]))
+        ends = np.array([low, high, *single_range(replicates)])
+        if bounded:
+            ends = ends.clip(0, 1 if metric in _RATES else None)
+        rows.append((stage, method, metric, mean, *ends, np.count_nonzero(~np.isnan(replicates))))
+    numbers = dict.fromkeys(["mean", "low", "high", "run_low", "run_high"], float) | {"n": int}
+    return pd.DataFrame(rows, columns=[*MEASURE, *numbers]).astype(
+        dict.fromkeys(MEASURE, str) | numbers
+    )
 
 
 def _cell(value: Any) -> Any:

@@ -78,16 +78,21 @@ def _comparison(results: Results) -> Part:
         + (f" and {len(steps) - MOST_CATEGORIES} more" if len(steps) > MOST_CATEGORIES else "")
         for axis, steps in scenario.sweep.items()
     )
+    paired = "" if "seed" in results.settings else " by the same simulated people"
     design = (
-        f"{len(results.arms)} arms ({swept}), each played {scenario.replicates} times by the same "
-        "simulated people on the same tasks."
+        f"{len(results.arms)} arms ({swept}), each played {scenario.replicates} times{paired}."
         if swept
         else f"One design, played {scenario.replicates} times by simulated people."
     )
+    prices = (
+        f"{costs.judgment:g} an answer, {costs.miss:g} a miss "
+        f"and {costs.false_alarm:g} a false alarm"
+    )
+    if any(key.startswith("costs") for key in results.settings):
+        prices = "each arm's own prices"
     reading = (
         "Brackets give the range of nine contests in ten, which is what one real contest risks. "
-        f"Spend is answers at {costs.judgment:g} each, prizes and gold; cost adds {costs.miss:g} "
-        f"for each miss and {costs.false_alarm:g} for each false alarm. Cheapest first."
+        f"Spend is answers, prizes and gold, and cost adds the errors, at {prices}. Cheapest first."
     )
     return Part("What was compared", [design, reading], table=choices_table(results, MOST_ROWS))
 
@@ -111,6 +116,9 @@ class _LabelParts:
 
     def __iter__(self) -> Iterator[Part]:
         yield self._errors("crowd", "Errors in the labels", "After aggregation.")
+        spend = ranking(self.results)["spend"]
+        if spend.max() > 1.05 * spend.min():
+            yield self._spend()
         yield self._errors("individual", "Errors of one person", "Averaged over people.")
         if "blocks" in self.curves:
             yield self._blocks()
@@ -132,6 +140,15 @@ class _LabelParts:
         text = f"{what} Bands and bars hold nine contests in ten; lower is better."
         figure = metric_lines(points, ERRORS, x_title, self.colours)
         return Part(title, [text], {f"{stage}-errors": figure})
+
+    def _spend(self) -> Part:
+        points, x_title = against_sweep(self.results, "crowd")
+        figure = metric_lines(
+            points, ("judgments_per_task", "spend", "cost"), x_title, self.colours
+        )
+        return Part(
+            "What the labels cost", ["Cost is spend plus the price of errors."], {"cost": figure}
+        )
 
     def _blocks(self) -> Part:
         points = self._points(self.results.curves_by_arm["blocks"])

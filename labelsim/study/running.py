@@ -6,12 +6,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from labelsim.logs.errors import InputError
 from labelsim.logs.files import write_csv, write_text
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
 from labelsim.study.contests import play
 from labelsim.study.folder import output_folder
-from labelsim.study.journal import fingerprints, open_journal, packed_measurement
+from labelsim.study.journal import fingerprints, input_digests, open_journal, packed_measurement
 from labelsim.study.loading import ScenarioSource, arms_of, as_scenario
 from labelsim.study.parallel import Progress, spread
 from labelsim.study.results import Results
@@ -44,7 +45,7 @@ def run(
     scenario = as_scenario(scenario)
     if out is None:
         return _study(scenario, None, jobs, scheduler, progress)
-    with output_folder(out, _MAIN_FILES) as folder:
+    with output_folder(out, "run", _MAIN_FILES) as folder:
         journal = folder.private / "progress.sqlite"
         results = _study(scenario, journal, jobs, scheduler, progress)
         _write(results, folder.staging)
@@ -62,7 +63,7 @@ def _study(
 ) -> Results:
     arms, replicates = arms_of(scenario), scenario.replicates
     scenarios = [arm.scenario for arm in arms]
-    keys = fingerprints(scenarios)
+    keys, inputs = fingerprints(scenarios), input_digests(scenarios)
     with open_journal(journal_path) as journal:
         finished = [journal.finished(key) for key in keys]
         # Replicate by replicate, so that an arm that cannot run is found at once.
@@ -79,6 +80,10 @@ def _study(
             done += 1
             if progress:
                 progress(done, total)
+        # A cluster's workers read copies, which cannot change.
+        if scheduler is None and input_digests(scenarios) != inputs:
+            journal.forget()
+            raise InputError("an input file changed while the run was reading it; run it again")
         journal.save()
         tallies = [tally(journal.read(key, replicates), replicates) for key in keys]
     return Results(scenario, arms, tallies)

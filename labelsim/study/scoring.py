@@ -73,26 +73,26 @@ class Labelling:
         return self.crowds_of(self.answers)
 
     def crowds_of(self, answers: Answers) -> Crowds:
-        if not self.by_count:
+        if not self.by_count or not len(self.answered):
             return everyone(answers)
 
-        def tickets(purpose: str, names: pd.Index) -> np.ndarray:
-            shape = (names[-1] + 1, self.scenario.labels.resamples)
-            return self.draws.stream("resample", purpose).integers(
+        def tickets(count: int, *purpose: str) -> np.ndarray:
+            shape = (count, self.scenario.labels.resamples)
+            return self.draws.stream("resample", *purpose).integers(
                 2**32, size=shape, dtype=np.uint32
-            )[names]
+            )
 
-        return resample(
-            answers,
-            self.scenario.labels.votes,
-            tickets("task", self.log.task_names),
-            tickets("worker", self.log.worker_names),
-        )
+        groups = self.scenario.crowd.items()
+        people = np.concatenate([tickets(group.count, "group", name) for name, group in groups])
+        tasks = tickets(len(self.tasks), "task")[self.log.task_names]
+        return resample(answers, self.scenario.labels.votes, tasks, people[self.log.worker_names])
 
     def probabilities(
         self, method: str, crowds: Crowds, answers: Answers | None = None
     ) -> np.ndarray:
         """Resamples x production tasks. A task that nobody answered stays at 0, so it is missed."""
+        if not len(self.answered):
+            return np.zeros((1, self.tasks.production))
         estimate = METHODS[method].estimate(answers or self.answers, crowds)
         if crowds is self.crowds:
             self.notes += estimate.notes

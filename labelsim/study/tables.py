@@ -15,7 +15,7 @@ from labelsim.logs.delimited import read_cells
 from labelsim.logs.tables import USUAL_TARGETS, Table, parse_table
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError, unknown
-from labelsim.scenarios.schema import Scenario, Tasks
+from labelsim.scenarios.schema import USUAL_TASKS, Scenario, Tasks
 from labelsim.sim.tasks import positives_among, synthetic_tasks
 from labelsim.study.bundled_tables import (
     BUNDLED,
@@ -25,7 +25,6 @@ from labelsim.study.bundled_tables import (
     with_synthetic_attributes,
 )
 
-_SYNTHETIC_SIZE = {"count": 750, "prevalence": 0.2}
 _LAYOUT_KEYS = {"target", "positive", "ignore", "levels"}
 _FOLDS = 5
 
@@ -84,9 +83,7 @@ def check_table(scenario: Scenario) -> None:
 def table_tasks(scenario: Scenario, draws: Draws) -> TaskSet:
     if scenario.tasks.table != SYNTHETIC:
         return population(scenario.tasks).tasks(scenario, draws)
-    size = _SYNTHETIC_SIZE | scenario.tasks.model_dump(
-        include={*_SYNTHETIC_SIZE}, exclude_none=True
-    )
+    size = USUAL_TASKS | scenario.tasks.model_dump(include={*USUAL_TASKS}, exclude_none=True)
     gold = size | {"count": 0} | scenario.gold.model_dump(exclude_none=True)
     sized = {
         "tasks": scenario.tasks.model_copy(update=size),

@@ -149,3 +149,9 @@ def test_the_public_tables_have_their_stated_shapes(shared):
     assert tables["car"].truth.mean() == pytest.approx(0.3, abs=1e-3)
     assert np.isnan(tables["breast_cancer_wisconsin"].attributes).sum() == 16
     assert tables["audit_risk"].attributes.shape == (776, 24)
+
+
+def test_a_point_beside_decimal_commas_is_not_guessed_at(tmp_path):
+    text = "id;size;ratio;grade;class\na;1.682;0,45;low;ill\nb;950;0,5;high;well\n"
+    with pytest.raises(labelsim.InputError, match=r"1\.682.*thousands separator"):
+        read(tmp_path, text)

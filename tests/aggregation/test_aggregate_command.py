@@ -58,7 +58,6 @@ def test_the_report_is_whole_and_keeps_names_as_text(make_log, tmp_path):
     log = log.assign(time=range(len(log)), worker="<b>" + log["worker"].astype(str))
     log.assign(task="=" + log["task"].astype(str)).to_csv(tmp_path / "log.csv", index=False)
     page = tmp_path / "crowd.html"
-    page.write_text('<!doctype html>\n<meta name="generator" content="labelsim">')
     done = run(tmp_path / "log.csv", "--out", tmp_path / "labels.csv", "--report", page)
     assert done.exit_code == 0
     text = page.read_text()
@@ -80,3 +79,21 @@ def test_a_rating_on_its_own_scale(shared, tmp_path):
     done = run(told, "--out", tmp_path / "o.csv", "--probability", "rating", "--scale", "0-201")
     assert done.exit_code == 0
     assert pd.read_csv(tmp_path / "o.csv")["probability"].mean() == pytest.approx(0.161, abs=0.02)
+
+
+def test_corrected_labels_are_not_replaced(log, tmp_path):
+    out = tmp_path / "labels.csv"
+    assert run(log, "--out", out).exit_code == 0
+    assert run(log, "--out", out, "--threshold", "0.2").exit_code == 0
+    labels = pd.read_csv(out)
+    assert (labels["label"] == (labels["probability"] > 0.2)).all()
+    labels.assign(label=1 - labels["label"]).to_csv(out, index=False)
+    assert "unedited output" in run(log, "--out", out).output
+    assert (pd.read_csv(out)["label"] != labels["label"]).all()
+
+
+def test_a_few_slider_answers_keep_their_order(tmp_path):
+    gold = "a,w,0.1,0\nb,w,0.3,0\nc,w,0.7,1\nd,w,0.9,1\n"
+    (tmp_path / "log.csv").write_text(f"task,worker,probability,truth\n{gold}t,w,0.6,\nu,w,0.4,\n")
+    run(tmp_path / "log.csv", "--out", tmp_path / "labels.csv")
+    assert pd.read_csv(tmp_path / "labels.csv")["label"].tolist() == [0, 0, 1, 1, 1, 0]

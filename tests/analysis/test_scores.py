@@ -8,8 +8,8 @@ from sklearn import calibration, metrics
 
 from labelsim.analysis.answers import index_log
 from labelsim.analysis.crowds import resample
-from labelsim.analysis.drift import detection
-from labelsim.analysis.intervals import mean_interval, rate_interval
+from labelsim.analysis.drift import criterion_by_trial, detection
+from labelsim.analysis.intervals import mean_interval, rate_interval, single_range
 from labelsim.analysis.metrics import bin_of, calibration_curve, score
 
 
@@ -73,3 +73,15 @@ def test_resampled_crowds_are_uniform_distinct_nested_and_independent_between_ta
     np.testing.assert_array_equal(single.rows, crowds.rows[[0, 3, 6]])
     assert stats.chi2_contingency(pd.crosstab(*single.rows[:2])).pvalue > 0.001
     np.testing.assert_allclose(crowds.mean(np.arange(12.0))[:, 1], crowds.rows[3:6].mean(axis=0))
+
+
+@pytest.mark.parametrize("count", [3, 10, 20, 100])
+def test_the_single_contest_range_holds_nine_further_values_in_ten(count):
+    samples = np.random.default_rng(0).normal(size=(1500, count))
+    low, high = np.transpose([single_range(sample) for sample in samples])
+    assert (stats.norm.cdf(high) - stats.norm.cdf(low)).mean() == pytest.approx(0.9, abs=0.015)
+
+
+def test_drift_is_measured_however_long_a_person_plays():
+    trial, truth = np.repeat([5, 3_000_000], 40), np.tile([0, 1], 40)
+    assert list(criterion_by_trial(trial, truth, truth).values()) == pytest.approx([0, 0])

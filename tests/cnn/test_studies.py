@@ -87,12 +87,12 @@ def test_from_a_log_to_predictions_on_the_command_line(photos, tiny, tmp_path):
 
     kept = labels.read_bytes()
     for arguments, message in [
-        (("train", photos, "--out", labels), "is not a model that labelsim saved"),
-        (("train", photos, "--out", tiny["weights"]), "is not a model that labelsim saved"),
+        (("train", photos, "--out", labels), "is not an earlier, unedited output"),
+        (("train", photos, "--out", tiny["weights"]), "is not an earlier, unedited output"),
         (("train", photos, "--out", model), "Name it with --positive"),
         (("train", photos, "--out", model, "--set", "gold.count=3"), "has no effect"),
         (("train", "cnn", "--out", model), "name the method"),
-        (("predict", model, photos, "--out", labels), "is not an earlier output"),
+        (("predict", model, photos, "--out", labels), "is not an earlier, unedited output"),
         (("predict", tiny["weights"], photos, "--out", out), "is not a model"),
     ]:
         refused = command(*arguments)

@@ -133,10 +133,10 @@ def test_a_plain_python_annotator_runs_in_other_processes(scenario):
     assert frightened < calm
 
 
-def test_an_answer_outside_zero_to_one_is_refused(scenario):
+def test_answers_that_are_not_written_on_the_page_are_refused(scenario):
     class Broken(Wary):
         def answer(self, member, page):
-            page["answer"] = np.nan
+            return np.zeros(len(page))
 
     labelsim.register_annotator("broken", Broken)
     try:

@@ -240,3 +240,10 @@ def test_gold_share_and_prevalence_can_change_as_people_play(scenario, routing):
 def test_a_design_that_cannot_finish_is_refused(scenario, settings, remedy):
     with pytest.raises(labelsim.ScenarioError, match=remedy):
         labelsim.simulate(scenario(settings))
+
+
+@pytest.mark.parametrize("routing", ["open", "fixed", "adaptive"])
+def test_no_trial_begins_after_the_deadline(scenario, routing):
+    rules = {"deadline": 1, "hours": 0, "min_trials": 0, "routing": routing}
+    table = labelsim.simulate(scenario({"contest": rules, "crowd.people.seconds": 60}))
+    assert 3500 < (table["time"] - table["duration"]).max() <= 3600.01

@@ -91,3 +91,12 @@ def test_a_scenario_name_changes_nothing(scenario):
     pd.testing.assert_frame_equal(
         *(labelsim.simulate(scenario({"name": n})) for n in ("study2", "x"))
     )
+
+
+def test_someone_who_never_counts_disturbs_nobody_elses_draws(scenario):
+    def crowd_scores(idlers):
+        crowd = {"idle": {"count": idlers, "trials": 1}, "people": {"count": 30, "rank_pull": 0}}
+        summary = labelsim.run(scenario({"crowd": crowd})).summary
+        return summary.query("metric == 'brier'")["mean"].tolist()
+
+    assert crowd_scores(0) == crowd_scores(3)

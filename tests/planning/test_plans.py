@@ -204,3 +204,8 @@ def test_a_table_without_gold_is_planned_without(small):
     table = {"tasks": {"table": "synthetic", "count": 100}, "gold": {}, "plan.votes": [3]}
     unset = dict.fromkeys(["plan.gold_prevalences", "plan.gold_shares", "plan.gold_counts"])
     assert "Deal no gold." in said(labelsim.plan(small(table | unset), jobs=1))
+
+
+def test_a_stream_with_no_positive_is_refused(small):
+    with pytest.raises(labelsim.ScenarioError, match=r"set tasks\.count"):
+        labelsim.plan(small({"tasks.count": 4, "tasks.prevalence": 0.02}))

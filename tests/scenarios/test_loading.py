@@ -50,7 +50,8 @@ def test_a_written_scenario_reads_back_with_the_same_arms(load, name):
         ("[Gold]\ncount = 5", "did you mean 'gold'"),
         ("[crowd.a]\nsensitivty = 2", "crowd.a.sensitivty.*did you mean 'sensitivity'"),
         ("[crowd.a]\ncuont = 2", "did you mean 'count'"),
-        ("[crowd]\ncount = 2", "crowd.count should be a table"),
+        ("[crowd]\ncount = 2", "as in crowd.people.count"),
+        ("[crowd.a]\n[sweep]\n'crowd.people.bias' = [0, 1]", "did you mean 'a'"),
         ("[contest]\nvotes = 3", "did you mean 'labels.votes'"),
         ("[[contest.blocks]]\ntrials = 5\nanounce = true", "did you mean 'announce'"),
         ("[gold]\nprevalence = 20", "gold.prevalence.*less than or equal to 1"),
@@ -173,3 +174,19 @@ def test_any_settings_load_or_are_refused_with_a_message(tmp_path_factory, conte
     path.write_text(tomli_w.dumps(content), encoding="utf-8")
     with contextlib.suppress(labelsim.ScenarioError, labelsim.InputError):
         assert labelsim.load_scenario(path, overrides).replicates >= 1
+
+
+def test_sweeping_a_whole_table_keeps_its_other_keys(load):
+    swept = load("[crowd.a]\ncount = 30\n[sweep]\n'crowd.a' = [{bias = 1.0}, {model = 'guesser'}]")
+    assert [(arm.scenario.people, arm.scenario.crowd["a"].model) for arm in arms_of(swept)] == [
+        (30, "signal-detection"),
+        (30, "guesser"),
+    ]
+    with pytest.raises(labelsim.ScenarioError, match="swept twice"):
+        load("[sweep]\n'gold.prevalence' = [0.2, 0.6]\ngold = [{share = 0.3}]")
+
+
+def test_a_preset_takes_effect_on_a_scenario_that_is_already_resolved(load):
+    resolved = load("[crowd.a]\npreset = 'novice'\nlearning_rate = 0.3")
+    again = labelsim.load_scenario(resolved, {"crowd.a.preset": "expert"})
+    assert again.crowd == load("[crowd.a]\npreset = 'expert'\nlearning_rate = 0.3").crowd

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import labelsim
+from labelsim.analysis.methods import METHODS
+from labelsim.analysis.methods.protocol import Estimate, each_crowd
 from labelsim.scenarios.files import scenario_text
 from labelsim.study import running
 from labelsim.study.folder import output_folder
@@ -101,7 +104,7 @@ def test_a_run_that_dies_continues(scenario, tmp_path, no_report, mishap):
 
 
 def test_a_second_run_on_one_folder_is_refused(scenario, tmp_path):
-    with output_folder(tmp_path), pytest.raises(labelsim.InputError, match="another run"):
+    with output_folder(tmp_path, "run"), pytest.raises(labelsim.InputError, match="another run"):
         labelsim.run(scenario(SMALL), tmp_path)
 
 
@@ -115,15 +118,50 @@ def test_a_users_file_is_never_replaced(scenario, tmp_path):
 def test_a_new_run_replaces_all_the_old_results_and_nothing_else(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for name in ("old.csv", "new.csv"):
-        with output_folder(tmp_path) as folder:
+        with output_folder(tmp_path, "run") as folder:
             (folder.staging / name).touch()
     assert {path.name for path in tmp_path.iterdir()} == {".labelsim", "notes.txt", "new.csv"}
 
 
 def test_a_failure_while_writing_leaves_the_old_results(tmp_path):
-    with output_folder(tmp_path) as folder:
+    with output_folder(tmp_path, "run") as folder:
         (folder.staging / "summary.csv").write_text("old")
-    with pytest.raises(OSError, match="full"), output_folder(tmp_path) as folder:
+    with pytest.raises(OSError, match="full"), output_folder(tmp_path, "run") as folder:
         (folder.staging / "summary.csv").write_text("new")
         raise OSError("full")
     assert (tmp_path / "summary.csv").read_text() == "old"
+
+
+def test_an_edited_result_and_another_commands_results_are_kept(tmp_path):
+    with output_folder(tmp_path, "run") as folder:
+        (folder.staging / "scenario.toml").write_text("seed = 1")
+    with pytest.raises(labelsim.InputError, match="labelsim run"), output_folder(tmp_path, "plan"):
+        pass
+    (tmp_path / "scenario.toml").write_text("seed = 2")
+    with (
+        pytest.raises(labelsim.InputError, match="edited"),
+        output_folder(tmp_path, "run") as folder,
+    ):
+        (folder.staging / "scenario.toml").write_text("seed = 3")
+    assert (tmp_path / "scenario.toml").read_text() == "seed = 2"
+
+
+def test_a_changed_method_is_never_mixed_in(scenario, tmp_path, no_report, monkeypatch):
+    def register(level):
+        method = each_crowd(lambda answers: Estimate(np.full(answers.tasks, level)))
+        monkeypatch.setitem(METHODS.registered, "flat", method)
+
+    register(0.0)
+    study = scenario(SMALL | {"labels.methods": ["flat"]})
+    interrupt(study, tmp_path, after=5)
+    register(1.0)
+    assert resume(study, tmp_path)[1] == list(range(1, 9))
+
+
+def test_a_file_that_changes_during_a_run_ends_it(scenario, tmp_path):
+    table = tmp_path / "table.csv"
+    rows = "x,y\n" + "".join(f"{n},{n % 2}\n" for n in range(60))
+    table.write_text(rows)
+    study = scenario(SMALL | {"tasks.table": table, "tasks.target": "y", "contest.min_trials": 0})
+    with pytest.raises(labelsim.InputError, match="changed while"):
+        labelsim.run(study, jobs=1, progress=lambda *_: table.write_text(rows + "9,1\n"))

@@ -70,7 +70,7 @@ def test_intervals_and_paired_differences_follow_from_the_replicates(ran):
     assert (row["low"], row["high"]) == pytest.approx(
         tuple(stats.ttest_1samp(values[0], 0).confidence_interval())
     )
-    assert (row["run_low"], row["run_high"]) == pytest.approx(np.quantile(values[0], [0.05, 0.95]))
+    assert row["run_low"] < row["low"] < row["high"] < row["run_high"]
     gap = pd.read_csv(ran[0] / "differences.csv").query(chosen).iloc[0]
     assert (gap["low"], gap["high"]) == pytest.approx(
         tuple(stats.ttest_rel(values[1], values[0]).confidence_interval())
@@ -173,3 +173,31 @@ def test_a_printed_scenario_is_a_starting_point(tmp_path):
     assert "feedback-prevalence" in CliRunner().invoke(app, ["scenarios"]).output
     (tmp_path / "mine.toml").write_text(CliRunner().invoke(app, ["scenarios", "study2"]).output)
     assert labelsim.load_scenario(tmp_path / "mine.toml") == labelsim.load_scenario("study2")
+
+
+def crowd_rows(results, metric):
+    return results.summary.query("stage == 'crowd' and method == 'mean' and metric == @metric")
+
+
+def test_a_contest_that_yields_no_labels_misses_everything_and_is_paid_for(scenario):
+    results = labelsim.run(scenario({"contest.min_score": 1.0, "crowd.people.count": 10}))
+    assert crowd_rows(results, "miss_rate")[["mean", "n"]].to_numpy().tolist() == [[1, 3]]
+    assert crowd_rows(results, "spend")["mean"].item() > 40
+
+
+def test_no_misses_does_not_mean_that_none_can_happen(scenario):
+    flawless = {"sensitivity": 20, "difficulty": 0, "count": 12}
+    row = crowd_rows(labelsim.run(scenario({"crowd.people": flawless})), "miss_rate").iloc[0]
+    wilson = stats.binomtest(0, 450).proportion_ci(method="wilson")
+    assert (row["mean"], row["low"], row["high"]) == pytest.approx((0, 0, wilson.high))
+
+
+def test_arms_with_other_prices_are_not_rivals(scenario):
+    findings = labelsim.run(scenario({"sweep.costs.miss": [1.0, 20.0]})).findings
+    assert ["costs.miss = 1.0" in findings[1], "costs.miss = 20.0" in findings[2]] == [True, True]
+
+
+def test_crowd_recalibration_copes_with_thinly_answered_gold(scenario):
+    thin = {"contest.routing": "fixed", "gold.share": 0.1, "labels.methods": ["crowd-llo"]}
+    summary = labelsim.run(scenario(thin | {"replicates": 8})).summary
+    assert summary.query("stage == 'crowd' and metric == 'miss_rate'")["mean"].item() < 0.25

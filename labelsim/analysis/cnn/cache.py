@@ -1,18 +1,16 @@
 """Arrays kept on disk under a digest of all that decided them."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_dir
 
-from labelsim.logs.files import replacing
+from labelsim.logs.files import cache_root, replacing
 
 Job = tuple[str, Callable[[], np.ndarray]]
 """A digest, and how to compute the array that it stands for."""
@@ -28,18 +26,6 @@ def digest(*parts: object) -> str:
             part = (part.shape, part.dtype.str)
         total.update(repr(part).encode() + b"\0")
     return total.hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str:
-    """Of a file's content, which is read again only when the file has changed."""
-    status = path.stat()
-    return _content_digest(path, status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime)
-
-
-@lru_cache(maxsize=1 << 20)
-def _content_digest(path: Path, *_status: float) -> str:
-    with path.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()[:32]
 
 
 def remembered(
@@ -77,7 +63,7 @@ def _saved(path: Path) -> np.ndarray | None:
 
 
 def _folder(kind: str) -> Path:
-    root = os.environ.get("LABELSIM_CACHE") or user_cache_dir("labelsim")
+    root = cache_root()
     folder = Path(root, _version(), kind)
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ from labelsim.analysis.cnn.pictures import Photo, stacked
 from labelsim.analysis.metrics import decide
 from labelsim.logs import limits
 from labelsim.logs.errors import InputError
-from labelsim.logs.files import replacing
+from labelsim.logs.files import refuse_foreign, replacing
 from labelsim.logs.images import read_images
 from labelsim.scenarios.errors import ScenarioError
 
@@ -52,6 +52,8 @@ class Card(BaseModel, frozen=True):
             else f"Cross-validated AUC against the labels: {self.held_out_auc:.3f}. "
             "That is agreement with the labels, whose bias the network inherits."
         )
+        if self.held_out_auc is not None and self.held_out_auc < 0.6:
+            agreement += "\nThe model is little better than chance. Train it on more images."
         return (
             f"Trained {self.backbone} ({self.training}) on {self.images:,} labelled images: "
             f"{self.epochs} epochs, learning rate {self.learning_rate:g}, L2 {self.l2:g}, "
@@ -110,10 +112,7 @@ def load_classifier(path: Path) -> Classifier:
 
 
 def check_destination(path: Path) -> None:
-    if path.exists() and not _is_model(path):
-        raise InputError(
-            f"{path} exists and is not a model that labelsim saved. Choose another file name."
-        )
+    refuse_foreign(path, _is_model)
 
 
 def _is_model(path: Path) -> bool:

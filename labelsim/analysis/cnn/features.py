@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from labelsim.analysis.cnn.cache import Progress, digest, file_digest, remembered
+from labelsim.analysis.cnn.cache import Progress, digest, remembered
 from labelsim.analysis.cnn.pictures import Picture, stacked
+from labelsim.logs.files import file_digest
 from labelsim.scenarios.model import Model
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from PIL import Image, ImageOps
 
-from labelsim.analysis.cnn.cache import file_digest
 from labelsim.logs.errors import InputError
+from labelsim.logs.files import file_digest
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")
 

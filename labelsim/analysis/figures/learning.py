@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from labelsim.analysis.active.display import mislabelling_probability
 from labelsim.analysis.figures.style import PALETTE, panels, styled
 
-Colours = Mapping[object, tuple[float, ...]]
+Colours = Mapping[object, tuple[float, float, float]]
 
 
 @styled

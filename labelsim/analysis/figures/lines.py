@@ -13,6 +13,8 @@ from matplotlib.ticker import PercentFormatter
 
 from labelsim.analysis.figures.style import PALETTE, panels, styled
 
+Colour = tuple[float, float, float]
+
 METRIC_TITLES = {
     "miss_rate": "Miss rate",
     "false_alarm_rate": "False-alarm rate",
@@ -22,7 +24,7 @@ METRIC_TITLES = {
 _MOST_MARKERS = 15
 
 
-def colours_for(names: Sequence[object]) -> dict[object, tuple[float, ...]]:
+def colours_for(names: Sequence[object]) -> dict[object, Colour]:
     palette = PALETTE if len(names) <= len(PALETTE) else sns.color_palette("husl", len(names))
     return dict(zip(names, palette, strict=False))
 
@@ -32,7 +34,7 @@ def metric_lines(
     points: pd.DataFrame,
     metrics: Sequence[str],
     x_title: str,
-    colours: Mapping[object, tuple[float, ...]],
+    colours: Mapping[object, Colour],
     log_x: bool = False,
 ) -> Figure:
     """A column per metric and a row per `panel`, with a line per `line` and its band.
@@ -81,7 +83,7 @@ def metric_lines(
 
 
 @styled
-def calibration_lines(points: pd.DataFrame, colours: Mapping[object, tuple[float, ...]]) -> Figure:
+def calibration_lines(points: pd.DataFrame, colours: Mapping[object, Colour]) -> Figure:
     """A square per `panel`. `points` has the columns panel, line, predicted and observed."""
     names = list(dict.fromkeys(points["panel"]))
     columns = min(len(names), 3)
@@ -101,20 +103,18 @@ def calibration_lines(points: pd.DataFrame, colours: Mapping[object, tuple[float
     return figure
 
 
-def _line(plot: Axes, points: pd.DataFrame, colour: tuple[float, ...]) -> None:
+def _line(plot: Axes, points: pd.DataFrame, colour: Colour) -> None:
     marker = "o" if len(points) <= _MOST_MARKERS else None
     plot.plot(points["x"], points["mean"], color=colour, marker=marker, markersize=4)
     plot.fill_between(points["x"], points["low"], points["high"], color=colour, alpha=0.15, lw=0)
 
 
-def _dots(plot: Axes, points: pd.DataFrame, x: np.ndarray, colour: tuple[float, ...]) -> None:
+def _dots(plot: Axes, points: pd.DataFrame, x: np.ndarray, colour: Colour) -> None:
     plot.vlines(x, points["low"], points["high"], color=colour)
     plot.plot(x, points["mean"], "o", color=colour, markersize=5)
 
 
-def _legend(
-    figure: Figure, points: pd.DataFrame, colours: Mapping[object, tuple[float, ...]]
-) -> None:
+def _legend(figure: Figure, points: pd.DataFrame, colours: Mapping[object, Colour]) -> None:
     drawn = set(points["line"])
     names = {shorten(str(name), 90): colour for name, colour in colours.items() if name in drawn}
     handles = [Line2D([], [], color=colour, marker="o", markersize=4) for colour in names.values()]

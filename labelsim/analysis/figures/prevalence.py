@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,13 @@ from matplotlib.ticker import PercentFormatter
 from labelsim.analysis.figures.lines import METRIC_TITLES
 from labelsim.analysis.figures.style import PALETTE, panels, styled
 
-PUBLISHED_MARK = {"marker": "D", "color": "black", "markersize": 5, "linestyle": "", "zorder": 5}
+PUBLISHED_MARK: dict[str, Any] = {
+    "marker": "D",
+    "color": "black",
+    "markersize": 5,
+    "linestyle": "",
+    "zorder": 5,
+}
 
 
 @styled

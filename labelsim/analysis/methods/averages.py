@@ -28,22 +28,45 @@ def recalibrate_workers(answers: Answers) -> Estimate:
     return Estimate(fit.apply(answers.value, answers.worker), notes)
 
 
-def recalibrate_crowds(means: np.ndarray, gold_truth: np.ndarray) -> Estimate:
+def recalibrate_crowds(means: np.ndarray, votes: np.ndarray, gold_truth: np.ndarray) -> Estimate:
     """Each resample's task means, passed through a fit to that resample's gold tasks."""
-    gold = np.flatnonzero((gold_truth != UNKNOWN) & ~np.isnan(means[0]))
-    resamples = np.arange(len(means))
-    starts = np.arange(len(means) + 1) * len(gold)
-    fit = fit_llo(means[:, gold].ravel(), np.tile(gold_truth[gold], len(means)), starts)
-    notes: tuple[str, ...] = ()
+    gold = np.flatnonzero((gold_truth != UNKNOWN) & (votes > 0))
+    production = votes[(gold_truth == UNKNOWN) & (votes > 0)]
+    gold_means, truth, notes = means[:, gold], gold_truth[gold], []
+    # A line fitted to means of two votes is far too flat for means of nine.
+    if (
+        len(gold)
+        and len(production)
+        and (joined := int(production.mean() / votes[gold].mean())) > 1
+    ):
+        gold_means, truth = _join(gold_means, votes[gold], truth, joined)
+        notes.append(
+            "Gold tasks had far fewer votes than production tasks, so the crowd was recalibrated "
+            f"on runs of {joined} gold tasks of one class."
+        )
+    starts = np.arange(len(means) + 1) * len(truth)
+    fit = fit_llo(gold_means.ravel(), np.tile(truth, len(means)), starts)
     if (fit.status == UNIDENTIFIED).any():
-        notes = ("The gold could not identify a crowd recalibration, so none was applied.",)
-    return Estimate(fit.apply(means, resamples[:, None]), notes)
+        notes = ["The gold could not identify a crowd recalibration, so none was applied."]
+    return Estimate(fit.apply(means, np.arange(len(means))[:, None]), tuple(notes))
+
+
+def _join(
+    means: np.ndarray, votes: np.ndarray, truth: np.ndarray, run: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The means and truths of runs of tasks of one class, as if each run were one task."""
+    order, negatives = truth.argsort(kind="stable"), np.count_nonzero(truth == 0)
+    firsts = np.r_[0:negatives:run, negatives : len(truth) : run]
+    totals = np.add.reduceat((means * votes)[:, order], firsts, axis=1)
+    return totals / np.add.reduceat(votes[order], firsts), truth[order][firsts]
 
 
 def _average(answers: Answers, crowds: Crowds, workers: bool, crowd: bool) -> Estimate:
     given = recalibrate_workers(answers) if workers else Estimate(answers.value)
     means = crowds.mean(given.probability)
-    final = recalibrate_crowds(means, answers.gold_truth) if crowd else Estimate(means)
+    final = (
+        recalibrate_crowds(means, crowds.votes, answers.gold_truth) if crowd else Estimate(means)
+    )
     return Estimate(final.probability, given.notes + final.notes)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 
 import numpy as np
 
@@ -33,6 +34,7 @@ def each_crowd(estimate: Callable[[Answers], Estimate], needs_slider: bool = Fal
     It is given each resample's production answers, and every gold answer.
     """
 
+    @wraps(estimate)
     def estimate_all(answers: Answers, crowds: Crowds) -> Estimate:
         if len(crowds.rows) == len(answers.task):
             estimates = [estimate(answers)] * crowds.rows.shape[1]

@@ -44,6 +44,8 @@ HELD = {
     "evidence_rate": 0.02,
     "slider_gain": 3.0,
     "slider_gain_spread": 0.2,
+    "difficulty_contrast": 0.0,
+    "told_weight": 1.0,
 }
 STUDENTS_START = {"sensitivity": 1.2, "told_weight": 1.0}
 

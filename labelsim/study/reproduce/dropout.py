@@ -143,6 +143,7 @@ def _findings(controls: pd.DataFrame, choices: pd.DataFrame) -> Iterator[str]:
         f"{gain(tables, 'auto', 'none')}. Against hiding as many attributes at random it adds "
         f"{gain(tables, 'auto', MATCHED)}"
         + ("." if beats_chance else ", so its gain there may be only randomisation.")
+        + (" It was developed on some of these tables." if tables == everywhere else "")
     )
 
 

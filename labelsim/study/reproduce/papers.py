@@ -35,7 +35,7 @@ def reproduce(
         raise InputError(f"{data} is not a folder; give the folder of data sets, or leave it out")
     if out is None:
         return _reproduce(paper, folder, cnn, seed, jobs, progress)
-    with output_folder(out, ["report.html", "scorecard.csv"]) as target:
+    with output_folder(out, f"reproduce {paper}", ["report.html", "scorecard.csv"]) as target:
         reproduction = _reproduce(paper, folder, cnn, seed, jobs, progress)
         reproduction.write(target.staging)
     return reproduction

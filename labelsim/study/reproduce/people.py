@@ -104,7 +104,8 @@ def without_feedback(data: Path) -> Compared:
             "no feedback",
             f"{condition}, trials after {LATE_TRIALS}",
             ERRORS[0],
-            *rows.loc[late, ["real", "model"]].mean(),
+            rows.loc[late, "real"].mean(),
+            rows.loc[late, "model"].mean(),
             rows.loc[early, "real"].mean(),
         )
         for condition, rows in negatives.groupby("condition")
@@ -118,7 +119,8 @@ def _leave_each_out(
     name: str, trials: pd.DataFrame, level: str, start: dict[str, float], cells: pd.Series
 ) -> tuple[list[Prediction], np.ndarray]:
     """Also returns each trial's yes rate from the fit that left it out."""
-    replay, predictions, yes = Replay(trials, DRAWS), [], np.zeros(len(trials))
+    replay, yes = Replay(trials, DRAWS), np.zeros(len(trials))
+    predictions: list[Prediction] = []
     for value in sorted(trials[level].unique()):
         left_out = (trials[level] == value).to_numpy()
         yes[left_out] = replay.yes_rate(replay.fit(start, {}, cells.mask(left_out)))[left_out]

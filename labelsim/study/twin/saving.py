@@ -3,8 +3,7 @@
 from hashlib import sha256
 from pathlib import Path
 
-from labelsim.logs.errors import InputError
-from labelsim.logs.files import write_text
+from labelsim.logs.files import refuse_foreign, write_text
 from labelsim.scenarios.files import MAX_BYTES, scenario_text
 from labelsim.scenarios.schema import Scenario
 
@@ -17,17 +16,14 @@ def save(scenario: Scenario, path: Path) -> None:
 
 def refuse_to_replace(path: Path) -> None:
     """Allow a new or empty file, or an unedited output of `save`."""
-    if not path.exists():
-        return
-    if path.is_file() and path.stat().st_size <= MAX_BYTES:
-        text = path.read_text(encoding="utf-8", errors="replace")
-        first, _, rest = text.partition("\n")
-        if not text or first == _signature(rest):
-            return
-    raise InputError(
-        f"--out {path} exists, and is not an unedited output of this command. "
-        "Name a new file, or remove that one."
-    )
+    refuse_foreign(path, _unedited)
+
+
+def _unedited(path: Path) -> bool:
+    if path.stat().st_size > MAX_BYTES:
+        return False
+    first, _, rest = path.read_text(encoding="utf-8", errors="replace").partition("\n")
+    return first == _signature(rest)
 
 
 def _signature(text: str) -> str:

@@ -53,9 +53,9 @@ class Model:
         self.centre, self.spread = np.zeros(2), np.full(2, SPREAD)
         self.prevalence = 0.5
         self.kinds = ALIKE
-        self.shares = np.tile(ALIKE.prior, bins - 1)
+        self.shares = ALIKE.prior[:, : bins - 1]
         self.replies = ALIKE.log_replies(self.looks)
-        typical = (ALIKE.prior.T @ self.replies).reshape(2, -1)
+        typical = (ALIKE.prior[:, :1].T @ self.replies).reshape(2, -1)
         self.table = np.repeat(typical, workers * bins // 2, axis=0)
 
     @property
@@ -87,7 +87,7 @@ class Model:
         self.table, members = learn_workers(
             found.counts, self.bins, self.shares, before, self.replies
         )
-        members += PRIOR_WORKERS * self.kinds.prior
+        members += PRIOR_WORKERS * self.kinds.prior[:, : self.bins - 1]
         self.shares = members / members.sum(axis=0)
         return moved
 

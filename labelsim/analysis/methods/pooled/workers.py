@@ -15,6 +15,9 @@ SKILLS = (-1.6, -0.7, 0.0, 0.55, 1.1, 1.7, 2.5, 3.6)
 BIASES = (-3.6, -2.3, -1.4, -0.65, 0.0, 0.65, 1.4, 2.3, 3.6)
 EXPOSURES = (-0.35, 0.0, 0.35)
 """How much more a worker follows a task's look than their skill implies."""
+USUAL_SKILL = ((2.2, 1.3), (0.7, 0.6), (0.3, 0.4))
+"""The prior centre and spread of skill on a slider's first, second and third question. Each says
+less than the one before, or a hesitant yes would count for less than a hesitant no."""
 LAPSE = 0.003
 MOST_ANSWERS = 500
 """A worker's answers count as no more than this, so that a busy one can lie between kinds."""
@@ -29,10 +32,11 @@ class Kinds:
     exposure: np.ndarray
     bias: np.ndarray
     prior: np.ndarray
+    """Kinds x a slider's questions, the first of which is yes or no."""
 
     def log_replies(self, looks: np.ndarray) -> np.ndarray:
         """Kinds x (no in each state, then yes in each). `looks` has a row for each class."""
-        side = np.repeat(np.float32([-1, 1]), looks.shape[1])
+        side = np.repeat(np.array([-1, 1], np.float32), looks.shape[1])
         odds = self.skill * side + self.exposure * looks.ravel().astype(np.float32) + self.bias
         yes = LAPSE + (1 - 2 * LAPSE) / (1 + np.exp(-odds))
         return np.log(np.hstack([1 - yes, yes]))
@@ -41,11 +45,12 @@ class Kinds:
 def grid_of_kinds(exposures: tuple[float, ...]) -> Kinds:
     grid = np.meshgrid(SKILLS, BIASES, exposures, indexing="ij")
     skill, bias, extra = (axis.reshape(-1, 1).astype(np.float32) for axis in grid)
-    earnest = np.exp(-0.5 * ((skill - 2.2) / 1.3) ** 2)
+    usual, spread = np.repeat(USUAL_SKILL, [1, 2, 4], axis=0).T.astype(np.float32)
+    earnest = np.exp(-0.5 * ((skill - usual) / spread) ** 2)
     leaning = np.exp(-0.5 * bias**2) + 0.01
     careless = np.exp(-0.5 * (bias / 2.5) ** 2)
     prior = np.select([skill > 0, skill < 0], [earnest * leaning, 0.03 * leaning], careless)
-    return Kinds(skill, skill + extra, bias, prior / prior.sum())
+    return Kinds(skill, skill + extra, bias, prior / prior.sum(axis=0))
 
 
 ALIKE, VARIED = grid_of_kinds((0.0,)), grid_of_kinds(EXPOSURES)
