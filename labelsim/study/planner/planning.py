@@ -122,7 +122,7 @@ def _refuse_unplannable(scenario: Scenario) -> None:
             "cannot be planned; remove it"
         )
     count, prevalence = scenario.tasks.count, scenario.tasks.prevalence
-    if count and prevalence is not None and not positives_among(count, prevalence):
+    if count and prevalence and not positives_among(count, prevalence):
         raise ScenarioError(
             f"{count:,} tasks at a prevalence of {prevalence:g} hold no positive; set tasks.count "
             "to the size of the stream that you will label"

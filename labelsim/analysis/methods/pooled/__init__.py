@@ -25,7 +25,7 @@ def pooled(answers: Answers) -> PooledEstimate:
     if len(set(evidence.gold_truth.tolist())) < 2:
         notes = (
             "Without gold of both classes, pooled was not recalibrated: it trusts the crowd to be "
-            "right more often than wrong.",
+            "right more often than wrong, and can put a rare prevalence several times too high.",
         )
     return PooledEstimate(probability, notes, prevalence=prevalence)
 
