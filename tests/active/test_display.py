@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from labelsim.agents import ANNOTATORS
 from labelsim.agents.heuristics import TakeTheBest
 from labelsim.analysis.active.display import mislabelling_probability, standing_masks
+from labelsim.analysis.active.habit import Habit, Node
+from labelsim.analysis.active.opinion import Opinion
 from labelsim.scenarios.active import Display
 from labelsim.scenarios.draws import Draws
 from labelsim.study.lessons import ask_oracle, oracle_scenario
@@ -32,11 +34,11 @@ def masks(attributes, **settings):
     return standing_masks(attributes, Display(**settings), tickets)
 
 
-def learn(hide, flip=False, **settings):
+def learn(hide, flip=False, seed=1, **settings):
     keys = {"tasks.table": "synthetic", "crowd.oracle.model": "take-the-best", "display.hide": hide}
     scenario = oracle_scenario(keys | settings)
-    tasks = table_tasks(scenario, Draws(1))
-    return ask_oracle(scenario, replace(tasks, truth=tasks.truth ^ flip), Draws(1))
+    tasks = table_tasks(scenario, Draws(seed))
+    return ask_oracle(scenario, replace(tasks, truth=tasks.truth ^ flip), Draws(seed))
 
 
 def test_the_formula_at_the_papers_landmarks():
@@ -123,12 +125,45 @@ def test_auto_recovers_the_annotators_order_of_cues():
     cues = table_tasks(oracle_scenario({"tasks.table": "synthetic"}), Draws(1)).cues
     right = ((cues > np.median(cues, axis=0)) == curve.truth[:, None]).mean(axis=0)
     order = np.argsort(-np.abs(right - 0.5))[:3]
-    assert curve.learner.guide.cues[:3] == order.tolist()
-    assert curve.learner.guide.directions[:3] == np.sign(right[order] - 0.5).tolist()
+    expected = [Node(cue, np.sign(right[cue] - 0.5)) for cue in order]
+    assert curve.learner.guide.habit.order[:3] == expected
 
 
-def test_auto_leaves_alone_someone_who_weighs_many_cues():
-    assert not learn("auto", **{"crowd.oracle.model": "tallying"}).hidden.any()
+@pytest.mark.parametrize("exits", ["zigzag", "reliable"])
+@pytest.mark.parametrize("flip", [False, True])
+def test_the_habit_found_in_a_trees_labels_predicts_its_other_labels(flip, exits):
+    keys = {"crowd.oracle.model": "frugal-tree", "crowd.oracle.exits": exits}
+    learner = learn("none", flip, **keys, **{"active.strategy": "random"}).learner
+    cues = table_tasks(oracle_scenario({"tasks.table": "synthetic"}), Draws(1)).cues
+    habit = Habit(np.where(cues > np.median(cues, axis=0), 1, -1))
+    answers = 2 * learner.labels - 1
+    for row, answer in zip(learner.queried[:150], answers[:150], strict=True):
+        habit.learn(row, [], answer)
+    assert habit.fits and len(habit.tree) == 3
+    assert (habit.says[learner.queried] == answers).all()
+
+
+def test_auto_helps_the_default_tree():
+    keys = {"crowd.oracle.model": "frugal-tree"}
+    plain, guided = (learn(hide, **keys).summary()["mean_accuracy"] for hide in ("none", "auto"))
+    assert guided > plain + 0.02
+
+
+@pytest.mark.parametrize("commoner", [-1, 1])
+def test_the_opinion_cuts_between_two_humps_rather_than_at_the_median(commoner):
+    rng = np.random.default_rng(0)
+    truth = np.where(rng.random(500) < 0.8, commoner, -commoner)
+    attributes = rng.standard_normal((500, 4)) + np.outer(truth, [2, -1.5, 0.5, 0])
+    opinion = Opinion(attributes, np.where(attributes > np.median(attributes, axis=0), 1, -1))
+    opinion.form([Node(0, 1), Node(1, -1), Node(2, 1)], commoner)
+    assert np.mean(np.sign([opinion.of(row) for row in range(500)]) == truth) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(1, 9))
+def test_auto_soon_leaves_alone_someone_who_weighs_many_cues(seed):
+    """A few of their labels can fit a tree by luck."""
+    curve = learn("auto", seed=seed, **{"crowd.oracle.model": "tallying"})
+    assert not curve.hidden[curve.learner.queried[60:]].any()
 
 
 @given(
