@@ -39,7 +39,9 @@ def fit_model(whole: Sheet, sample: Sheet, workers: int, bins: int) -> "Model":
         if model.learn(sample) < SETTLED:
             break
     # Only now may workers differ in exposure: sooner, a second trait could pass for the class.
-    model.refine(VARIED)
+    # On a slider's many questions it would add more noise than it explains.
+    if bins == 2:
+        model.refine(VARIED)
     for _ in range(LAST_ROUNDS):
         model.learn(whole)
     return model

@@ -9,7 +9,7 @@ import numpy as np
 from labelsim.analysis.answers import Answers
 from labelsim.analysis.llo import log_odds
 
-SLIDER_BINS = 8
+SLIDER_BINS = 16
 CROWD_ANSWERS = 10
 """How many answers' worth of the crowd's slider use is blended into each worker's."""
 _LEVELS = 48

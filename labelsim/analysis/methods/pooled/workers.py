@@ -15,8 +15,8 @@ SKILLS = (-1.6, -0.7, 0.0, 0.55, 1.1, 1.7, 2.5, 3.6)
 BIASES = (-3.6, -2.3, -1.4, -0.65, 0.0, 0.65, 1.4, 2.3, 3.6)
 EXPOSURES = (-0.35, 0.0, 0.35)
 """How much more a worker follows a task's look than their skill implies."""
-USUAL_SKILL = ((2.2, 1.3), (0.7, 0.6), (0.3, 0.4))
-"""The prior centre and spread of skill on a slider's first, second and third question. Each says
+USUAL_SKILL = ((2.2, 1.3), (0.7, 0.6), (0.3, 0.4), (0.15, 0.3))
+"""The prior centre and spread of skill on a slider's first to fourth question. Each says
 less than the one before, or a hesitant yes would count for less than a hesitant no."""
 LAPSE = 0.003
 MOST_ANSWERS = 500
@@ -45,7 +45,7 @@ class Kinds:
 def grid_of_kinds(exposures: tuple[float, ...]) -> Kinds:
     grid = np.meshgrid(SKILLS, BIASES, exposures, indexing="ij")
     skill, bias, extra = (axis.reshape(-1, 1).astype(np.float32) for axis in grid)
-    usual, spread = np.repeat(USUAL_SKILL, [1, 2, 4], axis=0).T.astype(np.float32)
+    usual, spread = np.repeat(USUAL_SKILL, [1, 2, 4, 8], axis=0).T.astype(np.float32)
     earnest = np.exp(-0.5 * ((skill - usual) / spread) ** 2)
     leaning = np.exp(-0.5 * bias**2) + 0.01
     careless = np.exp(-0.5 * (bias / 2.5) ** 2)
