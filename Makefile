@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?=
 
-.PHONY: demo test lint bench reference
+.PHONY: demo test lint lowest bench reference
 
 demo: .venv/.core
 	$(BIN)/labelsim run feedback-prevalence --out results/demo
@@ -15,6 +15,11 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lowest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct '.[dev,cluster]'
+	.venv/lowest/bin/pytest -n 2 --dist loadfile -k 'not cnn' --ignore tests/test_docs.py
 
 bench: .venv/.bench
 	$(BIN)/python benchmarks/all.py $(if $(DATA),--data $(DATA))

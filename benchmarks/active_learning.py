@@ -17,9 +17,9 @@ from labelsim.analysis.active.curve import Curve
 from labelsim.analysis.active.features import standardised
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario, Tasks
-from labelsim.study.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.tables import table_tasks
 from labelsim.study.reproduce.dropout_runs import study_tables
-from labelsim.study.tables import table_tasks
 
 LARGE = """
 import labelsim

@@ -10,7 +10,7 @@ import pandas as pd
 
 import labelsim
 from labelsim.analysis.metrics import score
-from labelsim.study.aggregating import analyse
+from labelsim.study.real.aggregating import analyse
 
 DRAWS = 5
 CONTESTS = 40

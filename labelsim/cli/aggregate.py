@@ -45,8 +45,8 @@ def aggregate(
 ) -> None:
     """Label each task of a real log, and say which errors to expect."""
     from labelsim.logs.files import check_outputs, keep_receipt, write_csv
-    from labelsim.study import crowd_findings as findings
-    from labelsim.study.aggregating import analyse
+    from labelsim.study.real import findings
+    from labelsim.study.real.aggregating import analyse
 
     check_outputs("aggregate", {".csv": out, ".html": report}, [log, gold])
     result = analyse(

@@ -20,7 +20,7 @@ def predict(
 ) -> None:
     """Give each image a probability and a label with a trained model."""
     from labelsim.logs.files import check_outputs, keep_receipt, write_csv
-    from labelsim.study.training import load_model
+    from labelsim.study.networks.training import load_model
 
     check_outputs("predict", {".csv": out}, [images])
     with progress_bar("Images") as progress:

@@ -45,8 +45,8 @@ def train(
     from labelsim.analysis.cnn.classifier import check_destination
     from labelsim.scenarios.files import built_in
     from labelsim.scenarios.overrides import parse_assignment
-    from labelsim.study import training
     from labelsim.study.loading import load_scenario
+    from labelsim.study.networks import training
 
     check_destination(out)
     overrides = dict(map(parse_assignment, assignments or []))

@@ -12,7 +12,7 @@ class Display(Section):
 
     hide: Literal["none", "dropout", "random", "auto"] = "none"
     """`dropout`: those nearest their medians. `random`: any. `auto`: those that would mislead
-    someone who reads only one, as far as the labels so far tell; it needs `[active]`."""
+    someone who reads only a few, as far as the labels so far tell; it needs `[active]`."""
     limit: int = Field(2, ge=0, le=10_000)
     """The most attributes that `dropout` hides, and the number that `random` hides. Both always
     leave one in view."""

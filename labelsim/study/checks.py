@@ -90,14 +90,14 @@ def _check_data(scenario: Scenario) -> None:
                 f"tasks.{key} needs tasks.{' or tasks.'.join(needs)}; set or remove it"
             )
     if tasks.table is not None:
-        from labelsim.study.tables import check_table
+        from labelsim.study.active.tables import check_table
 
         check_table(scenario)
     if tasks.images is not None or scenario.model is not None:
-        from labelsim.study.images import check_images
+        from labelsim.study.networks.images import check_images
 
         check_images(scenario)
     if scenario.steered:
-        from labelsim.study.active import check_steering
+        from labelsim.study.active.steering import check_steering
 
         check_steering(scenario)

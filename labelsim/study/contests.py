@@ -32,7 +32,7 @@ def play(scenario: Scenario, replicate: int) -> Played:
     draws = Draws(scenario.seed, replicate)
     tasks = build_tasks(scenario, draws)
     if scenario.steered:
-        from labelsim.study.active import play_steered
+        from labelsim.study.active.steering import play_steered
 
         return Played(*play_steered(scenario, tasks, draws))
     return Played(play_contest(scenario, tasks, draws), [])
@@ -40,11 +40,11 @@ def play(scenario: Scenario, replicate: int) -> Played:
 
 def build_tasks(scenario: Scenario, draws: Draws) -> TaskSet:
     if scenario.tasks.table is not None:
-        from labelsim.study.tables import table_tasks
+        from labelsim.study.active.tables import table_tasks
 
         return table_tasks(scenario, draws)
     if scenario.tasks.images is not None:
-        from labelsim.study.images import image_tasks
+        from labelsim.study.networks.images import image_tasks
 
         return image_tasks(scenario, draws)
     return synthetic_tasks(scenario, draws)

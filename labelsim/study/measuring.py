@@ -56,7 +56,7 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
         records += (Record("crowd", method, metric, value) for metric, value in scores.items())
     records += _refits(labelling, table)
     if scenario.model is not None and len(labelling.answered):
-        from labelsim.study.cnn import train_models
+        from labelsim.study.networks.cnn import train_models
 
         records += train_models(scenario, outcome.tasks, labels, labelling.scored, draws)
     notes = [*outcome.notes, *labelling.notes, *_shortfalls(labelling, outcome)]

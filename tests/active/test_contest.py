@@ -12,12 +12,12 @@ from labelsim.analysis.active.classifiers import CLASSIFIERS
 from labelsim.analysis.methods import METHODS
 from labelsim.analysis.methods.protocol import Method
 from labelsim.scenarios.draws import Draws
-from labelsim.study.bundled_tables import bundled_cells
+from labelsim.study.active.bundled_tables import bundled_cells
+from labelsim.study.active.learning import learning_curves
+from labelsim.study.active.lessons import ask_oracle
+from labelsim.study.active.tables import table_tasks
 from labelsim.study.contests import play
-from labelsim.study.learning import learning_curves
-from labelsim.study.lessons import ask_oracle
 from labelsim.study.loading import arm_scenario
-from labelsim.study.tables import table_tasks
 
 SMALL_CROWD = {"tasks.count": 1500, "active.budget": 200}
 

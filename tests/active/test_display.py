@@ -14,8 +14,8 @@ from labelsim.analysis.active.habit import Habit, Node
 from labelsim.analysis.active.opinion import Opinion
 from labelsim.scenarios.active import Display
 from labelsim.scenarios.draws import Draws
-from labelsim.study.lessons import ask_oracle, oracle_scenario
-from labelsim.study.tables import table_tasks
+from labelsim.study.active.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.tables import table_tasks
 
 
 def papers_rule(deviations, threshold, limit):

@@ -8,7 +8,7 @@ from scipy import stats
 import labelsim
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Tasks
-from labelsim.study.bundled_tables import bundled_cells
+from labelsim.study.active.bundled_tables import bundled_cells
 from labelsim.study.reproduce.dropout import reproduce_dropout
 from labelsim.study.reproduce.dropout_claims import area_checks
 from labelsim.study.reproduce.dropout_runs import CHOICES, HEURISTICS, MATCHED, Arm, trace_arms

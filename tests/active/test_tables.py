@@ -5,9 +5,9 @@ import pytest
 
 import labelsim
 from labelsim.scenarios.draws import Draws
-from labelsim.study.bundled_tables import BUNDLED
+from labelsim.study.active.bundled_tables import BUNDLED
+from labelsim.study.active.tables import population, table_tasks
 from labelsim.study.reproduce.dropout_runs import study_tables
-from labelsim.study.tables import population, table_tasks
 
 TEXT = """id,size,ratio,grade,colour,class
 a,1,0.5,low,red,ill

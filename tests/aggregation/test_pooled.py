@@ -9,7 +9,7 @@ from labelsim.analysis import cross_fitting
 from labelsim.analysis.answers import index_log
 from labelsim.analysis.methods.pooled import pooled
 from labelsim.analysis.metrics import score
-from labelsim.study.aggregating import OTHERS, analyse
+from labelsim.study.real.aggregating import OTHERS, analyse
 
 
 def scores(log, method="pooled"):

@@ -17,8 +17,8 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import changed
-from labelsim.study.image_split import share_out
-from labelsim.study.images import image_features, image_groups, image_tasks, task_pictures
+from labelsim.study.networks.image_split import share_out
+from labelsim.study.networks.images import image_features, image_groups, image_tasks, task_pictures
 
 
 def test_a_folder_per_class_and_a_list_agree(photos):

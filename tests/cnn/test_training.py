@@ -19,8 +19,8 @@ from labelsim.analysis.cnn.heads import Frozen, standardising
 from labelsim.analysis.cnn.tuning import CrossValidation, cross_entropy, grid
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.model import Model
-from labelsim.study import cnn, waiting
 from labelsim.study.contests import build_tasks
+from labelsim.study.networks import cnn, waiting
 
 RANDOM = np.random.default_rng(0)
 FEATURES = RANDOM.gamma(2, size=(90, 21)).astype(np.float32)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from labelsim.scenarios.sweeps import swept_keys
-from labelsim.study.cautions import unchecked
 from labelsim.study.numerals import amount
 from labelsim.study.planner.result import RECOMMENDED, Plan
+from labelsim.study.runs.cautions import unchecked
 
 FEW_POSITIVES = 10
 

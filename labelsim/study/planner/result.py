@@ -18,7 +18,7 @@ from labelsim.study.planner.rules import Rule, judge, outcomes
 from labelsim.study.planner.search import Search
 from labelsim.study.planner.space import Policy
 from labelsim.study.planner.trials import Scores
-from labelsim.study.results import summarise
+from labelsim.study.runs.results import summarise
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,8 +11,8 @@ from labelsim.analysis.figures.lines import colours_for, metric_lines
 from labelsim.analysis.intervals import mean_interval
 from labelsim.analysis.report import Part, Report
 from labelsim.scenarios.schema import Scenario
-from labelsim.study.cnn_report import STAGES, setup
 from labelsim.study.loading import arms_of, load_scenario
+from labelsim.study.networks.report import STAGES, setup
 from labelsim.study.parallel import Progress
 from labelsim.study.reproduce.result import Reproduction
 from labelsim.study.reproduce.scorecard import Check, exceeds, scorecard, verdict_sentence
@@ -27,7 +27,7 @@ from labelsim.study.reproduce.studies import (
     Condition,
     Studies,
 )
-from labelsim.study.run_report import ERRORS
+from labelsim.study.runs.report import ERRORS
 
 # One crowd per contest, so that a network is compared with the very labels that it learned from.
 _ONE_CROWD = {"labels.resamples": 1}

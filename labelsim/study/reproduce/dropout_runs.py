@@ -16,10 +16,10 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario, Tasks
 from labelsim.scenarios.validation import validated
-from labelsim.study.bundled_tables import BUNDLED
-from labelsim.study.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.bundled_tables import BUNDLED
+from labelsim.study.active.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.tables import check_table, table_tasks
 from labelsim.study.parallel import Progress, spread
-from labelsim.study.tables import check_table, table_tasks
 
 HEURISTICS = ("take-the-best", "frugal-tree")
 STRATEGIES = ("entropy", "density")

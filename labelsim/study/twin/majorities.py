@@ -6,7 +6,7 @@ from scipy.special import bdtrc
 
 from labelsim.scenarios.schema import Scenario
 from labelsim.study.loading import load_scenario
-from labelsim.study.running import run
+from labelsim.study.runs.running import run
 
 
 def real_majority(log: pd.DataFrame, votes: int) -> np.ndarray:

@@ -12,10 +12,10 @@ from labelsim.logs.errors import InputError
 from labelsim.logs.tables import parse_table
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
-from labelsim.study.active import check_steering
-from labelsim.study.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.lessons import ask_oracle, oracle_scenario
+from labelsim.study.active.steering import check_steering
+from labelsim.study.active.tables import Population
 from labelsim.study.loading import resolved
-from labelsim.study.tables import Population
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,11 +12,16 @@ from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
 from labelsim.study.contests import play
 from labelsim.study.folder import output_folder
-from labelsim.study.journal import fingerprints, input_digests, open_journal, packed_measurement
 from labelsim.study.loading import ScenarioSource, arms_of, as_scenario
 from labelsim.study.parallel import Progress, spread
-from labelsim.study.results import Results
-from labelsim.study.tally import tally
+from labelsim.study.runs.journal import (
+    fingerprints,
+    input_digests,
+    open_journal,
+    packed_measurement,
+)
+from labelsim.study.runs.results import Results
+from labelsim.study.runs.tally import tally
 
 _MAIN_FILES = (
     "summary.csv",
@@ -98,7 +103,7 @@ def _contests(
 ) -> Iterator[tuple[int, int, bytes]]:
     if scheduler is None:
         return spread(_contest, ((arm, number, arms[arm]) for arm, number in wanted), count, jobs)
-    from labelsim.study.cluster import measure_on_cluster
+    from labelsim.study.runs.cluster import measure_on_cluster
 
     return measure_on_cluster(scheduler, arms, wanted)
 

@@ -202,7 +202,7 @@ class Aggregation:
     @cached_property
     def report(self) -> "Report":
         """The page: `report.write(path)` saves it, and `report.figures` holds its figures."""
-        from labelsim.study.crowd_report import crowd_report
+        from labelsim.study.real.report import crowd_report
 
         return crowd_report(self)
 

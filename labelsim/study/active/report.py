@@ -14,7 +14,7 @@ from labelsim.analysis.report import Part
 from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
 from labelsim.study.numerals import percent
-from labelsim.study.results import Results
+from labelsim.study.runs.results import Results
 
 HIDE, STRATEGY = "display.hide", "active.strategy"
 BASELINES = {HIDE: "none", STRATEGY: "random"}

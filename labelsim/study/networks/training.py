@@ -17,9 +17,9 @@ from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.model import Model
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import changed
-from labelsim.study.images import check_model, image_groups, task_groups
+from labelsim.study.networks.images import check_model, image_groups, task_groups
+from labelsim.study.networks.waiting import EPOCHS, progress_lines
 from labelsim.study.parallel import Progress
-from labelsim.study.waiting import EPOCHS, progress_lines
 
 if TYPE_CHECKING:
     from labelsim.analysis.cnn.classifier import Classifier
@@ -81,9 +81,9 @@ def train_simulated(
     scenario: "ScenarioSource", method: str | None = None, *, progress: Progress | None = None
 ) -> "Classifier":
     """The same on one method's labels from a scenario's first contest. A sweep is not applied."""
-    from labelsim.study.cnn import task_trainer
     from labelsim.study.contests import play
     from labelsim.study.loading import arm_scenario, as_scenario
+    from labelsim.study.networks.cnn import task_trainer
     from labelsim.study.scoring import Labelling, applicable_methods
 
     scenario = as_scenario(scenario)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelsim.analysis.intervals import mean_interval, single_range
 from labelsim.study.numerals import amount, percent
-from labelsim.study.results import Results
+from labelsim.study.runs.results import Results
 
 SHORT_ROWS = 16
 MOST_CIRCUMSTANCES = 6
@@ -65,14 +65,14 @@ def _table(results: Results, ranked: pd.DataFrame) -> pd.DataFrame:
 def findings(results: Results) -> list[str]:
     said = []
     if any(arm.scenario.steered for arm in results.arms):
-        from labelsim.study.active_report import active_findings
+        from labelsim.study.active.report import active_findings
 
         said += active_findings(results)
     # Learners label different tasks, so the errors in their labels cannot be compared.
     if results.scenario.active is None and not (ranked := ranking(results)).empty:
         said += _findings_by_circumstance(results, ranked)
     if any(arm.scenario.model is not None for arm in results.arms):
-        from labelsim.study.cnn_report import cnn_findings
+        from labelsim.study.networks.report import cnn_findings
 
         said += cnn_findings(results)
     return said or ["No labels could be scored; the notes say why."]

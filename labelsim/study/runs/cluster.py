@@ -12,7 +12,7 @@ from labelsim.scenarios.files import input_paths
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import changed
 from labelsim.study import plugins
-from labelsim.study.journal import input_files, packed_measurement
+from labelsim.study.runs.journal import input_files, packed_measurement
 
 try:
     import distributed

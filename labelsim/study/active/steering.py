@@ -16,10 +16,10 @@ from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.contest import Outcome, play_contest
 from labelsim.sim.routing import ROUTERS, Platform, Router
-from labelsim.study.bundled_tables import with_synthetic_attributes
-from labelsim.study.lessons import apply_display, start_curve
+from labelsim.study.active.bundled_tables import with_synthetic_attributes
+from labelsim.study.active.lessons import apply_display, start_curve
+from labelsim.study.active.teaching import Teacher, teacher_for, teaching_method
 from labelsim.study.records import Record
-from labelsim.study.teaching import Teacher, teacher_for, teaching_method
 
 Process = Generator[simpy.Event, Any, None]
 

@@ -38,7 +38,7 @@ def start_curve(
     assert scenario.active is not None
     production, guide = slice(tasks.production), None
     if tasks.cues is None:
-        from labelsim.study.images import image_features
+        from labelsim.study.networks.images import image_features
 
         seen = image_features(scenario, tasks, np.arange(tasks.production))
         features = leading_components(seen, IMAGE_COMPONENTS)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from labelsim.scenarios.schema import Scenario
-from labelsim.study.results import Results
+from labelsim.study.runs.results import Results
+from labelsim.study.runs.tally import merged
 from labelsim.study.scoring import applicable_methods
-from labelsim.study.tally import merged
 
 FEEDBACK_RANGE = (0.2, 0.8)
 PREVALENCE_RANGE = (0.06, 0.9)

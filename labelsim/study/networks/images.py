@@ -16,8 +16,8 @@ from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.model import Model
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.tasks import synthetic_tasks
-from labelsim.study.image_split import share_out
-from labelsim.study.waiting import progress_lines
+from labelsim.study.networks.image_split import share_out
+from labelsim.study.networks.waiting import progress_lines
 
 if TYPE_CHECKING:
     from labelsim.analysis.cnn.pictures import Picture

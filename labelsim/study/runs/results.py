@@ -12,7 +12,7 @@ import pandas as pd
 from labelsim.analysis.intervals import mean_interval, rate_interval, single_range
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.sweeps import Arm
-from labelsim.study.tally import Measure, Tally
+from labelsim.study.runs.tally import Measure, Tally
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -121,13 +121,13 @@ class Results:
     @cached_property
     def findings(self) -> list[str]:
         """What won and by how much, in sentences."""
-        from labelsim.study.findings import findings
+        from labelsim.study.runs.findings import findings
 
         return findings(self)
 
     @cached_property
     def report(self) -> "Report":
-        from labelsim.study.run_report import run_report
+        from labelsim.study.runs.report import run_report
 
         return run_report(self)
 

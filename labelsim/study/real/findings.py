@@ -4,8 +4,8 @@ import pandas as pd
 
 from labelsim.analysis.worker_checks import RECENT
 from labelsim.logs.cells import counted
-from labelsim.study.aggregating import Aggregation
 from labelsim.study.numerals import percent
+from labelsim.study.real.aggregating import Aggregation
 
 
 def label_findings(result: Aggregation) -> list[str]:

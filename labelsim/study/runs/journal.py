@@ -30,7 +30,7 @@ def input_files(scenario: Scenario) -> list[Path]:
     """Every file that a contest of this arm reads."""
     files = [path for path in input_paths(scenario).values() if path.is_file()]
     if scenario.tasks.images is not None:
-        from labelsim.study.images import image_files
+        from labelsim.study.networks.images import image_files
 
         files += image_files(scenario)
     return files

@@ -17,7 +17,7 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import USUAL_TASKS, Scenario, Tasks
 from labelsim.sim.tasks import positives_among, synthetic_tasks
-from labelsim.study.bundled_tables import (
+from labelsim.study.active.bundled_tables import (
     BUNDLED,
     FROM_SCIKIT_LEARN,
     SYNTHETIC,

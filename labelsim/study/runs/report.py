@@ -10,10 +10,10 @@ from labelsim.analysis.report import Part, Report
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
-from labelsim.study.cautions import cautions, contest_notes
 from labelsim.study.contests import play
-from labelsim.study.findings import choices_table, ranking
-from labelsim.study.results import Results
+from labelsim.study.runs.cautions import cautions, contest_notes
+from labelsim.study.runs.findings import choices_table, ranking
+from labelsim.study.runs.results import Results
 
 ERRORS = ("miss_rate", "false_alarm_rate", "ece")
 MOST_PANELS = 4
@@ -27,13 +27,13 @@ def run_report(results: Results) -> Report:
     arms = results.arms
     parts = [_comparison(results)]
     if any(arm.scenario.steered for arm in arms):
-        from labelsim.study.active_report import active_parts
+        from labelsim.study.active.report import active_parts
 
         parts += active_parts(results)
     if not ranking(results).empty:
         parts += _LabelParts(results)
     if any(arm.scenario.model is not None for arm in arms):
-        from labelsim.study.cnn_report import cnn_parts
+        from labelsim.study.networks.report import cnn_parts
 
         parts += cnn_parts(results)
     if notes := contest_notes(results):

@@ -8,8 +8,8 @@ import pandas as pd
 from labelsim.analysis.figures import real_crowd as figures
 from labelsim.analysis.report import Part, Report
 from labelsim.analysis.worker_checks import CARELESS, CARELESS_AT_MOST, RECENT
-from labelsim.study import crowd_findings as findings
-from labelsim.study.aggregating import GOLD, Aggregation
+from labelsim.study.real import findings
+from labelsim.study.real.aggregating import GOLD, Aggregation
 
 SHOWN_TASKS = 25
 SHOWN_WORKERS = 500

@@ -13,10 +13,10 @@ from labelsim.analysis.metrics import decide, score_rows
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.model import Model
 from labelsim.scenarios.schema import Scenario
-from labelsim.study.images import image_features, task_groups, task_pictures
+from labelsim.study.networks.images import image_features, task_groups, task_pictures
+from labelsim.study.networks.waiting import EPOCHS, progress_lines
 from labelsim.study.records import Record
 from labelsim.study.scoring import calibration_records
-from labelsim.study.waiting import EPOCHS, progress_lines
 
 
 def train_models(

@@ -7,10 +7,10 @@ from labelsim.analysis.figures.lines import calibration_lines, colours_for, metr
 from labelsim.analysis.intervals import mean_interval
 from labelsim.analysis.report import Part
 from labelsim.scenarios.schema import Scenario
-from labelsim.study.findings import Choice
 from labelsim.study.numerals import percent
-from labelsim.study.results import Results
-from labelsim.study.run_report import ERRORS, MOST_ROWS, against_sweep
+from labelsim.study.runs.findings import Choice
+from labelsim.study.runs.report import ERRORS, MOST_ROWS, against_sweep
+from labelsim.study.runs.results import Results
 
 STAGES = {"crowd": "Labels", "cnn": "Network"}
 _SHOWN_ARMS = 3

@@ -1,0 +1,1 @@
+"""Tasks from tables, and the learners and display policies that steer a contest."""

@@ -1,0 +1,1 @@
+"""Tasks from images, and the networks trained on their labels."""

@@ -1,0 +1,1 @@
+"""Labelling a real log, and reporting on its crowd."""

@@ -1,0 +1,1 @@
+"""A study of arms and replicates: running it, keeping it and reporting it."""
