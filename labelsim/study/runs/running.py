@@ -54,7 +54,7 @@ def run(
         journal = folder.private / "progress.sqlite"
         results = _study(scenario, journal, jobs, scheduler, progress)
         _write(results, folder.staging)
-        _write_judgments(results, folder.staging / "judgments", all_judgments)
+        _write_judgments(results, folder.staging / "judgments", all_judgments, jobs)
     journal.unlink(missing_ok=True)
     return results
 
@@ -127,14 +127,23 @@ def _write(results: Results, folder: Path) -> None:
     results.report.write(folder / "report.html", folder / "figures")
 
 
-def _write_judgments(results: Results, folder: Path, every_replicate: bool) -> None:
+def _write_judgments(
+    results: Results, folder: Path, every_replicate: bool, jobs: int | None
+) -> None:
     """Playing a contest again is cheaper than keeping its table. Files are named by number only."""
     index = results.settings.copy()
     index.insert(0, "arm", range(1, len(index) + 1))
     write_csv(index, folder / "arms.csv")
-    for number, arm in enumerate(results.arms, 1):
-        for replicate in range(results.scenario.replicates if every_replicate else 1):
-            outcome = play(arm.scenario, replicate).outcome
-            name = f"arm-{number}-replicate-{replicate}"
-            outcome.table.to_parquet(folder / f"{name}.parquet", use_dictionary=["task", "worker"])
-            write_csv(outcome.leaderboard(), folder / f"{name}-leaderboard.csv")
+    replicates = range(results.scenario.replicates if every_replicate else 1)
+    calls = (
+        (arm.scenario, replicate, folder.absolute() / f"arm-{number}-replicate-{replicate}")
+        for number, arm in enumerate(results.arms, 1)
+        for replicate in replicates
+    )
+    list(spread(_write_contest, calls, len(results.arms) * len(replicates), jobs))
+
+
+def _write_contest(scenario: Scenario, replicate: int, stem: Path) -> None:
+    outcome = play(scenario, replicate).outcome
+    outcome.table.to_parquet(f"{stem}.parquet", use_dictionary=["task", "worker"])
+    write_csv(outcome.leaderboard(), Path(f"{stem}-leaderboard.csv"))
