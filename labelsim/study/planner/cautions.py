@@ -26,7 +26,7 @@ def cautions(plan: Plan) -> Iterator[str]:
             "Set tasks.count to the size of the stream that you will label."
         )
     yield (
-        f"The plan counts on {given.people} people, arriving over {given.contest.hours:g} hours, "
+        f"The plan counts on {given.people} people, arriving over {given.contest.hours:g} h, "
         f"and asks up to {plan.scenario.labels.votes} of them about one task. If you have fewer, "
         "set the crowd's count. Its hours follow from these guesses, and are no forecast."
     )
