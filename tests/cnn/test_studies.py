@@ -56,7 +56,7 @@ def test_loading_a_scenario_does_not_import_torch():
 
 @pytest.mark.parametrize("training", ["frozen", "finetune"])
 def test_a_saved_model_predicts_new_images_alike(training, scenario, tiny, photos, tmp_path):
-    settings = tiny | {"training": training, "epochs": [8], "learning_rates": [1e-2]}
+    settings = tiny | {"training": training, "epochs": [25], "learning_rates": [1e-2]}
     model = train_simulated(scenario(model=settings), "worker-crowd-llo")
     model.save(tmp_path / "model.safetensors")
     predicted = load_model(tmp_path / "model.safetensors").predict(photos)
