@@ -34,6 +34,9 @@ _OPTIONS = {
     ),
     "gold": _option(Path, "FILE", "A separate table of gold tasks and their truths."),
     "reviews": _option(Path, "FILE", "A table of production tasks and an expert's truths."),
+    "scores": _option(
+        Path, "FILE", "A model's output: task and score, or task and a p_CLASS for each class."
+    ),
     "task": _column("the task"),
     "worker": _option(
         list[str],

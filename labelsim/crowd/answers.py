@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from labelsim.logs.attached import unanswered
+
 UNKNOWN = -1
+_OF_TASK = ["task", "truth", "gold", "reviewed", "score"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Answers:
     """False if the gold came from a bare `truth` column, which may really hold reviews."""
     withheld: np.ndarray | None = None
     """Per task, in cross-fitting: whether it is gold whose truth has been hidden."""
+    score: np.ndarray | None = None
+    """Per task: a model's output on any scale, higher for positive, or NaN. A task with a score
+    may have no rows."""
+    shown: np.ndarray | None = None
+    """Per row: whether the worker had seen the model's suggestion."""
 
     @property
     def tasks(self) -> int:
@@ -73,13 +81,20 @@ class Answers:
         no_gold = np.full_like(self.gold_truth, UNKNOWN)
         return replace(self, gold_truth=no_gold, review_truth=self.known_truth, withheld=None)
 
-    def extended(self, tasks: ArrayLike, workers: ArrayLike, values: ArrayLike) -> "Answers":
+    def extended(
+        self, tasks: ArrayLike, workers: ArrayLike, values: ArrayLike, shown: ArrayLike = False
+    ) -> "Answers":
         """With more answers. A task beyond the last is a new production task."""
         task = np.append(self.task, tasks).astype(np.int32)
         worker = np.append(self.worker, workers).astype(np.int32)
         rows, new = task.argsort(kind="stable"), (0, max(task.max() + 1 - self.tasks, 0))
+        seen = np.zeros(len(task), bool)
+        seen[: len(self.task)] = False if self.shown is None else self.shown
+        seen[len(self.task) :] = shown
         return replace(
             self,
+            score=None if self.score is None else np.pad(self.score, new, constant_values=np.nan),
+            shown=seen[rows] if seen.any() else None,
             task=task[rows],
             worker=worker[rows],
             value=np.append(self.value, values)[rows],
@@ -96,11 +111,18 @@ class Answers:
             task=(np.cumsum(kept, dtype=np.int32) - 1)[some.task],
             gold_truth=self.gold_truth[kept],
             review_truth=self.review_truth[kept],
+            score=None if self.score is None else self.score[kept],
         )
 
     def only(self, rows: np.ndarray) -> "Answers":
         """Keep the rows that a mask marks. Tasks and workers keep their numbers."""
-        return replace(self, task=self.task[rows], worker=self.worker[rows], value=self.value[rows])
+        return replace(
+            self,
+            task=self.task[rows],
+            worker=self.worker[rows],
+            value=self.value[rows],
+            shown=None if self.shown is None else self.shown[rows],
+        )
 
 
 @dataclass(frozen=True)
@@ -137,23 +159,32 @@ def _numbered(names: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 def index_log(table: pd.DataFrame) -> IndexedLog:
     """Index a clean judgment table. Tasks and workers are numbered in the order of their names."""
-    task, task_names = _numbered(table["task"])
+    waiting = unanswered(table)
+    about = table  # what is known of each task, from its answers' rows or a row of its own
+    if waiting is not None:
+        about = pd.concat([table.filter(_OF_TASK), waiting], ignore_index=True)
+    task, task_names = _numbered(about["task"])
     worker, worker_names = _numbered(table["worker"])
     slider = "probability" in table
     truth = np.full(len(task_names), UNKNOWN, np.int8)
     if "truth" in table:
-        known = table["truth"].to_numpy(np.float32, na_value=np.nan)
+        known = about["truth"].to_numpy(np.float32, na_value=np.nan)
         for value in (0, 1):
             truth[np.bincount(task, known == value) > 0] = value
 
     def marked(column: str, otherwise: bool) -> np.ndarray:
         if column not in table:
             return np.full(len(truth), otherwise)
-        return np.bincount(task, table[column].to_numpy(bool)) > 0
+        return np.bincount(task, about[column].to_numpy(bool, na_value=False)) > 0
+
+    score = None
+    if "score" in table:
+        score = np.full(len(task_names), np.nan)
+        np.fmax.at(score, task, about["score"].to_numpy(float, na_value=np.nan))
 
     reviewed = marked("reviewed", False)
     gold = marked("gold", True) & ~reviewed
-    rows = sort_order(task, len(task_names))
+    rows = sort_order(task[: len(table)], len(task_names))
     answers = Answers(
         task=task.astype(np.int32)[rows],
         worker=worker.astype(np.int32)[rows],
@@ -165,5 +196,7 @@ def index_log(table: pd.DataFrame) -> IndexedLog:
         workers=len(worker_names),
         review_truth=np.where(reviewed, truth, np.int8(UNKNOWN)),
         gold_marked="gold" in table,
+        score=score,
+        shown=table["shown"].to_numpy(bool)[rows] if "shown" in table else None,
     )
     return IndexedLog(answers, truth, task_names, worker_names, rows)

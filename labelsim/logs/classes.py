@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from labelsim.logs.cells import BLANK, counted, listed, quoted, spread, suggestion
 from labelsim.logs.class_spellings import (
+    NO,
     NOTHING,
     TICKS,
     YES,
@@ -45,6 +47,23 @@ class Classes:
     """The kinds of empty answer that count as no."""
     several: bool
     """Whether an answer may tick a positive and a negative class together."""
+
+    @classmethod
+    def as_named(cls, names: dict[str, Any]) -> "Classes":
+        """From a judgment table's `attrs["classes"]`."""
+        positive, negative = (
+            {class_key(name): name for name in np.atleast_1d(names[side]).tolist()}
+            for side in ("positive", "negative")
+        )
+        return cls(positive, negative, {}, set(), several=False)
+
+    def code(self, key: str) -> int:
+        """1 or 0 for a class, or for a plain yes or no that is not one; else BLANK."""
+        for sides in ((self.negative, self.positive), (NO, YES)):
+            for code, keys in enumerate(sides):
+                if key in keys:
+                    return code
+        return BLANK
 
     def labels(self, column: ClassColumn, are_truths: bool = False) -> np.ndarray:
         """1, 0 or BLANK for each cell."""

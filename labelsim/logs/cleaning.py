@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.logs import times
+from labelsim.logs.attached import attach
 from labelsim.logs.cells import (
     BLANK,
     bad_cell,
@@ -23,6 +24,7 @@ from labelsim.logs.note_kinds import Dropped
 from labelsim.logs.notes import on_columns, on_unanswered
 from labelsim.logs.numerals import numbers
 from labelsim.logs.options import Options, ask, option
+from labelsim.logs.scores import ScoreTable, gather_scores
 from labelsim.logs.sliders import Scale, check_direction, describes_task, probabilities
 from labelsim.logs.ticks import ClassColumn, flags
 from labelsim.logs.truth_tables import TruthTable
@@ -38,6 +40,7 @@ def clean(
     *,
     scale: Scale | None,
     tables: list[TruthTable],
+    scores: ScoreTable | None,
     keep_types: bool,
 ) -> pd.DataFrame:
     """Build the table, taking each column out of `log` in turn so that its text is freed."""
@@ -56,6 +59,7 @@ def clean(
     truths = [ClassColumn.read(cells.pop("truth"), source, named)] if "truth" in cells else []
     separate = [(table, ClassColumn.read(table.truth, table.source, named)) for table in tables]
     worded = truths + [column for table, column in separate if not table.is_binary]
+    own_score = cells.pop("score", None)
     names = _read_names(log, keep_types, source)
     task, worker = names["task"], names["worker"]
     release_memory(len(rows))
@@ -73,22 +77,25 @@ def clean(
     if is_unasked and probability is not None and describes_task(task.codes, label, probability):
         notes.append(f"Left out {quoted(origins['probability'])}, which is one number for a task.")
         probability = None
-    answered = label != BLANK if probability is None else ~np.isnan(probability)
-    notes += on_unanswered(answers if probability is None else None, answered, rows)
+    if probability is not None:
+        check_direction(label, probability, origins["probability"], source)
+        label, columns["probability"] = _label_and_slider(label, probability, notes)
+    columns["label"], answered = label, label != BLANK
+    score, task = gather_scores(own_score, scores, classes, task, notes, source)
+    names["task"], waiting = task, _waiting(score, task, answered, notes)
+    in_use = answered | spread(waiting, task.codes, False) if waiting.any() else answered
+    notes += on_unanswered(answers if probability is None else None, in_use, rows)
     if not answered.any():
         raise InputError(f"{source} has no answers. {notes[-1]} Check --skip and the export.")
     task.check_filled(answered, "task", source)
     worker.check_filled(answered, "worker", source)
-    if probability is not None:
-        check_direction(label, probability, origins["probability"], source)
-        label = np.where(label == BLANK, probability > 0.5, label)
-        columns["probability"] = probability
-    columns["label"] = label
 
-    truth = gather_truths(truths, separate, classes, task, columns, notes, source)
-    if (truth != BLANK).any() or (truths and keep_types):
-        known = np.where(truth == BLANK, np.nan, truth).astype(np.float32)
-        columns["truth"] = spread(known, task.codes, np.nan)
+    by_task = gather_truths(truths, separate, classes, task, columns, notes, source)
+    if ((truth := by_task.pop("truth")) != BLANK).any() or (truths and keep_types):
+        by_task["truth"] = np.where(truth == BLANK, np.nan, truth).astype(np.float32)
+    if score is not None:
+        by_task["score"] = score
+    columns |= {role: spread(values, task.codes, 0) for role, values in by_task.items()}
 
     repeated = _repeats(task, worker, answered, columns)
     if len(repeated):
@@ -101,6 +108,8 @@ def clean(
         )
     kept = slice(None) if answered.all() else answered
     took = [classes.note(answers.tally(kept) if answers else Counter())]
+    if scores:
+        origins.pop("score", None)
     origins = {role: name for role, name in origins.items() if role in names or role in columns}
     table = pd.DataFrame(
         {
@@ -122,7 +131,42 @@ def clean(
         "positive": positive if len(options.positive) > 1 else positive[0],
         "negative": sorted(classes.negative.values()),
     }
+    if waiting.any():
+        tasks = {role: by_task[role][waiting] for role in COLUMNS if role in by_task}
+        named_tasks = {"task": task.values.filter(waiting).to_pandas()}
+        attach(table, "unanswered", pd.DataFrame(named_tasks | tasks))
     return table
+
+
+def _label_and_slider(
+    label: np.ndarray, probability: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each of the two stands in for the other, where only one was given."""
+    on_slider = ~np.isnan(probability)
+    if (plain := ~on_slider & (label != BLANK)).any():
+        answers = counted(plain.sum(), "answer")
+        notes.append(f"Took {answers} with a label and no slider as probability 0 or 1.")
+        probability = np.where(plain, label, probability)
+    return np.where((label == BLANK) & on_slider, probability > 0.5, label), probability
+
+
+def _waiting(
+    score: np.ndarray | None, task: Names, answered: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    """Per task: whether it has a score and no answer."""
+    if score is None:
+        return np.zeros(len(task.values), bool)
+    has_answer = np.zeros(len(score) + 1, bool)
+    has_answer[task.codes[answered]] = True
+    scored, has_answer = ~np.isnan(score), has_answer[:-1]
+    for tasks, what in (
+        (has_answer & ~scored, "answers and no score"),
+        (scored & ~has_answer, "a score and no answer"),
+    ):
+        if tasks.any():
+            first = quoted(task.values[np.argmax(tasks)])
+            notes.append(f"Kept {counted(tasks.sum(), 'task')} with {what} (the first is {first}).")
+    return scored & ~has_answer
 
 
 def _read_slider(
@@ -161,7 +205,7 @@ def _read_details(log: RawLog, source: str) -> dict[str, np.ndarray]:
     """The columns of times, counts and flags. No label needs them, so they never stop the work."""
     readers = {"time": times.elapsed, "duration": times.durations, "trial": _trials}
     columns = {}
-    for role, read in (readers | {"feedback": flags, "reviewed": flags}).items():
+    for role, read in (readers | dict.fromkeys(("feedback", "reviewed", "shown"), flags)).items():
         if role in log.columns:
             single = log.columns[role].dtype == np.float32 and role in ("time", "duration")
             try:
@@ -227,6 +271,6 @@ def _repeats(
     affected[twice // len(worker.values)] = True
     rows = np.flatnonzero(spread(affected, task.codes, False) & answered)
     keys = pairs(rows)
-    when = [columns[role][rows] for role in ("trial", "time") if role in columns]
+    when = [columns[role][rows] for role in ("shown", "trial", "time") if role in columns]
     order = np.lexsort([*when, keys])
     return rows[order[1:][np.diff(keys[order]) == 0]]

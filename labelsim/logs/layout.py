@@ -22,6 +22,8 @@ USUAL: dict[str, Sequence[str]] = {
     "truth": ("truth", "ground_truth", "true_label", "gold_label"),
     "gold": ("gold", "is_gold"),
     "reviewed": ("reviewed",),
+    "score": ("score",),
+    "shown": ("shown",),
     "feedback": ("feedback",),
     "trial": ("trial",),
     "time": ("time", "timestamp"),

@@ -1,6 +1,6 @@
 """Tasks and workers as codes while a log is cleaned, and as names again afterwards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,19 @@ class Names:
             loosely = pc.index_in(pc.if_else(pc.is_in(sought, alone), sought, None), bare)
             found = np.where(found == BLANK, loosely.fill_null(BLANK).to_numpy(), found)
         return spread(found, codes, BLANK)
+
+    def with_others(self, cells: pd.Series) -> "Names":
+        """With a code, but no row, for each of these names that has none."""
+        _, others = distinct(cells[self.find(cells) == BLANK])
+        if not len(others):
+            return self
+        try:
+            return replace(
+                self, values=pa.concat_arrays([self.values, others.cast(self.values.type)])
+            )
+        except pa.ArrowInvalid:  # the log's names are numbers, and these are not
+            values = pa.concat_arrays([self.values.cast(others.type), others])
+            return replace(self, values=values, original=None)
 
     def of_rows(self, kept: np.ndarray | slice) -> pd.api.extensions.ExtensionArray:
         if self.original is not None:

@@ -7,8 +7,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from labelsim.logs.attached import with_unanswered
 from labelsim.logs.cells import known_column, listed, name_key, spelled, suggestion
 from labelsim.logs.class_spellings import class_key
+from labelsim.logs.classes import Classes
 from labelsim.logs.cleaning import COLUMNS, clean
 from labelsim.logs.errors import InputError
 from labelsim.logs.formats import FORMATS, label_studio, label_studio_csv, plain, prodigy, wide
@@ -16,6 +18,7 @@ from labelsim.logs.header import check_has_header
 from labelsim.logs.layout import USUAL, Format, RawLog
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.options import Opening, Options
+from labelsim.logs.scores import read_scores
 from labelsim.logs.shapes import files, nesting
 from labelsim.logs.shapes.roles import extract
 from labelsim.logs.sliders import Scale
@@ -40,6 +43,7 @@ def read_log(
     skip: OneOrMore = None,
     gold: Source | pd.Series | None = None,
     reviews: Source | pd.Series | None = None,
+    scores: Source | pd.Series | None = None,
     format: str | None = None,
     encoding: str | None = None,
     sheet: OneOrMore = None,
@@ -51,18 +55,20 @@ def read_log(
     out. `scale` gives a slider's ends, as in "0-100". `positive` is the class or classes to find,
     and `skip` the words that mean no answer; all others count as negative, as `negative` confirms
     of a doubtful one. `gold` is a separate table of tasks and truths, and `reviews` is one of the
-    truths that an expert gave to production tasks. `format`, `encoding`, `sheet` and `header`
+    truths that an expert gave to production tasks. `scores` has a model's output: `task` and
+    `score`, or `task` and a `p_CLASS` for each class. `format`, `encoding`, `sheet` and `header`
     say what was not recognised about the files.
 
     The result's `attrs["notes"]` says what was read and what was left out, and `attrs["classes"]`
     has the log's spelling of the `positive` class (a list if several were named) and the
-    `negative` ones.
+    `negative` ones. Tasks with a score and no answer are in `attrs["unanswered"].table`.
 
     >>> judgments = labelsim.read_log("examples/pilot.csv", positive="blast")
     >>> notes = judgments.attrs["notes"]
     """
     sources, name = as_list(source), name_of(source)
     frame = sources[0] if len(sources) == 1 and isinstance(sources[0], pd.DataFrame) else None
+    sources = [with_unanswered(one) if isinstance(one, pd.DataFrame) else one for one in sources]
     options = Options(
         *(task, _several(worker), label, probability, truth, scale is not None),
         *map(_several, (positive, negative, skip)),
@@ -86,14 +92,18 @@ def read_log(
         read_truths(table, mark, task_names, separate_truth, Opening(encoding))
         for mark, table in given.items()
     ]
+    scored = None if scores is None else read_scores(scores, task_names, Opening(encoding))
     applied = bool(earlier) and not options.positive
     if applied:
         truths = [table.recoded(earlier["classes"]) for table in truths]
-    result = clean(log, name, options, scale=scale, tables=truths, keep_types=frame is not None)
+        scored = scored and replace(scored, classes=Classes.as_named(earlier["classes"]))
+    result = clean(
+        log, name, options, scale=scale, tables=truths, scores=scored, keep_types=frame is not None
+    )
     if frame is None:
         return result
 
-    attrs = {**frame.attrs, **result.attrs}
+    attrs = {key: value for key, value in frame.attrs.items() if key != "unanswered"} | result.attrs
     if applied:
         added = [note for note in attrs["notes"] if not isinstance(note, ReadAs)]
         notes = list(dict.fromkeys([*earlier["notes"], *added]))
@@ -192,7 +202,7 @@ def _extract(
         log, apart = extract(layout, left, names, where)
         logs.append(log)
         local_ids, separate = local_ids or layout.local_ids, separate or apart
-    log = files.join(logs, source)
+    log = files.join(logs)
     if several and not options.workers and not (is_told and formats == [wide]):
         files.check_people(log, names, local_ids, separate, source)
     return log

@@ -82,6 +82,8 @@ def describes_task(task: np.ndarray, label: np.ndarray, probability: np.ndarray)
         one[task[rows]] = values[rows]
         return int(np.count_nonzero(np.abs(one[task[rows]] - values[rows]) > 0))
 
+    if (blank := np.isnan(probability)).any():
+        task, label, probability = task[~blank], label[~blank], probability[~blank]
     # The first rows nearly always settle it, which spares a long log the work.
     varies = any(unlike(probability, rows) for rows in (slice(100_000), slice(None)))
     return not varies and unlike(label, slice(None)) >= _DISAGREEMENTS

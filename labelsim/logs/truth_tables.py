@@ -49,6 +49,11 @@ class TruthTable:
         return replace(self, truth=keys.map(lambda key: codes.get(key, key)))
 
 
+def task_names(own: Sequence[str]) -> list[str]:
+    """What a separate table may call its tasks, given what the log calls its `own`."""
+    return [*(tail for name in own for tail in tails(name.replace("#", ""))), *_TASK]
+
+
 def read_truths(
     given: Source | pd.Series, mark: Mark, task: Sequence[str], truth: str | None, opening: Opening
 ) -> TruthTable:
@@ -57,7 +62,7 @@ def read_truths(
         given = pd.DataFrame({"task": given.index.to_flat_index(), "truth": given.array})
     kind = "gold" if mark == "gold" else "reviews"
     source = f"The {kind} table" if isinstance(given, pd.DataFrame) else str(given)
-    names = [*(tail for name in task for tail in tails(name.replace("#", ""))), *_TASK]
+    names = task_names(task)
     table = open_table(given, source, (*names, *_TRUTH), opening)
     task_column = known_column(table, *names)
     truth_column = known_column(table, *([truth] if truth else []), *_TRUTH)

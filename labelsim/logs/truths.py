@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from labelsim.logs.cells import BLANK, counted, listed, place, quoted, spread
+from labelsim.logs.cells import BLANK, counted, listed, place, quoted
 from labelsim.logs.classes import Classes
 from labelsim.logs.errors import InputError
 from labelsim.logs.names import Names
@@ -20,8 +20,11 @@ def gather_truths(
     columns: dict[str, np.ndarray],
     notes: list[str],
     source: str,
-) -> np.ndarray:
-    """1, 0 or BLANK for each task. Sets `gold` and `reviewed` among the `columns`."""
+) -> dict[str, np.ndarray]:
+    """By task: `truth` (1, 0 or BLANK), and `gold` and `reviewed` if anything marks them.
+
+    The log's own marks are taken out of its `columns`.
+    """
     truth = np.full(len(task.values), BLANK, np.int8)
     for column in own:
         _enter_truths(truth, task.codes, classes.labels(column, True), task, task.rows, source)
@@ -32,8 +35,12 @@ def gather_truths(
     written = {key for column in (*own, *(c for _, c in tables)) for key in column.spellings}
     if unknown := [name for key, name in classes.skipped.items() if key in written]:
         notes.append(ReadAs("Took {} as no truth.", listed(unknown)))
-    _mark_tasks(columns, covered, truth, task, notes)
-    return truth
+    own_marks: dict[str, np.ndarray] = {
+        mark: _tasks_with(columns.pop(mark), task.codes, len(truth))
+        for mark in ("gold", "reviewed")
+        if mark in columns
+    }
+    return {"truth": truth, **_marks(own_marks, covered, truth != BLANK, notes)}
 
 
 def _enter_truths(
@@ -80,29 +87,19 @@ def _enter_table(
     return _tasks_with(given, codes, len(truth))
 
 
-def _mark_tasks(
-    columns: dict[str, np.ndarray],
-    covered: dict[str, np.ndarray],
-    truth: np.ndarray,
-    task: Names,
-    notes: list[str],
-) -> None:
-    """Set `gold` and `reviewed` from the log's own marks and the tasks that tables `covered`."""
-    known = truth != BLANK
-    reviewed = covered.get("reviewed", np.zeros(len(truth), bool))
-    if "reviewed" in columns:
-        reviewed = reviewed | (_tasks_with(columns["reviewed"], task.codes, len(truth)) & known)
-    if "gold" in covered:
-        columns["gold"] = columns.get("gold", False) | spread(covered["gold"], task.codes, False)
-        if others := int((known & ~covered["gold"] & ~reviewed).sum()):
-            notes.append(
-                f"The log has a truth for {counted(others, 'task')} outside the gold table, "
-                "used only for scoring unless the log marks them as gold."
-            )
-    if "reviewed" in columns or "reviewed" in covered:
-        columns["reviewed"] = spread(reviewed, task.codes, False)
-        if "gold" in columns:
-            columns["gold"] = columns["gold"] & ~columns["reviewed"]
+def _marks(
+    own: dict[str, np.ndarray], covered: dict[str, np.ndarray], known: np.ndarray, notes: list[str]
+) -> dict[str, np.ndarray]:
+    """`gold` and `reviewed`, from the log's `own` marks and the tasks that tables `covered`."""
+    reviewed = covered.get("reviewed", False) | (own.get("reviewed", False) & known)
+    gold = (covered.get("gold", False) | own.get("gold", False)) & ~reviewed
+    if "gold" in covered and (others := int((known & ~covered["gold"] & ~reviewed).sum())):
+        notes.append(
+            f"The log has a truth for {counted(others, 'task')} outside the gold table, "
+            "used only for scoring unless the log marks them as gold."
+        )
+    marks = {"gold": gold, "reviewed": reviewed}
+    return {mark: tasks for mark, tasks in marks.items() if mark in own or mark in covered}
 
 
 def _tasks_with(marked: np.ndarray, codes: np.ndarray, tasks: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
+from labelsim.logs.attached import with_unanswered
 from labelsim.logs.cells import find_column
 from labelsim.logs.errors import InputError
 from labelsim.logs.exporting import write_table
@@ -33,7 +34,7 @@ def write_log(
             f"Cannot write a log as {path}. End the name with {' or '.join(TABLE_SUFFIXES)}."
         )
     if layout == "labelsim":
-        files = {path: table}
+        files = {path: with_unanswered(table)}
     elif layout == "crowdkit":
         files = _crowdkit_files(table, path)
     else:

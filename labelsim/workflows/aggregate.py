@@ -9,6 +9,8 @@ import pandas as pd
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.methods import METHODS
 from labelsim.crowd.answers import index_log
+from labelsim.logs.attached import unanswered
+from labelsim.logs.cells import counted
 from labelsim.logs.errors import InputError
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Sources, name_of
@@ -99,12 +101,22 @@ def analyse(
             f"{name_of(log)} has yes/no answers, and method {method!r} recalibrates slider "
             "answers. Name the slider's column with --probability, or use pooled or crowd-llo."
         )
+    notes = table.attrs["notes"]
+    if "score" in table and not chosen.uses_scores:
+        lost = unanswered(table)
+        unlabelled = "" if lost is None else f", so {counted(len(lost), 'task')} got no label"
+        notes = [
+            *notes,
+            f"Method {method!r} does not use a model's scores{unlabelled}; pooled does.",
+        ]
+        table = table.drop(columns="score")
+        table.attrs.pop("unanswered", None)
     return Aggregation(
         method=method,
         miss_cost=miss_cost,
         false_alarm_cost=false_alarm_cost,
         threshold=threshold or false_alarm_cost / (false_alarm_cost + miss_cost),
-        reading_notes=tuple(table.attrs["notes"]),
+        reading_notes=tuple(notes),
         log=index_log(table),
         order=table.get("trial", table.get("time")),
     )

@@ -26,9 +26,13 @@ class Estimate:
 class Method:
     estimate: Callable[[Answers, Crowds], Estimate]
     needs_slider: bool = False
+    uses_scores: bool = False
+    """Whether it reads `Answers.score`, and so can label a task that nobody answered."""
 
 
-def each_crowd(estimate: Callable[[Answers], Estimate], needs_slider: bool = False) -> Method:
+def each_crowd(
+    estimate: Callable[[Answers], Estimate], needs_slider: bool = False, uses_scores: bool = False
+) -> Method:
     """Make a method of a function that labels one dataset.
 
     It is given each resample's production answers, and every gold answer.
@@ -46,4 +50,4 @@ def each_crowd(estimate: Callable[[Answers], Estimate], needs_slider: bool = Fal
                 estimates.append(estimate(answers.only(kept)))
         return Estimate(np.stack([one.probability for one in estimates]), estimates[0].notes)
 
-    return Method(estimate_all, needs_slider)
+    return Method(estimate_all, needs_slider, uses_scores)

@@ -31,7 +31,9 @@ def describe(table: pd.DataFrame, options: Options, source: str) -> Layout:
             raise layout.ask(f"{source}: cannot tell which column holds the {role}", role, found)
         if found:
             layout.usual[role] = found[:1]
-            taken.add(found[0])
+            # In a log with no other answers, a score may be what people gave.
+            if role not in ("score", "shown") or layout.questions or options.answer:
+                taken.add(found[0])
     layout.undecided = [n for n in table.columns if n not in taken and n not in layout.questions]
 
     asked = known_column(table, "question", "question_id")

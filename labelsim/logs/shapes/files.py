@@ -16,7 +16,6 @@ from labelsim.logs.cells import (
     text,
     varies,
 )
-from labelsim.logs.errors import InputError
 from labelsim.logs.layout import RawLog
 from labelsim.logs.note_kinds import Dropped
 from labelsim.logs.options import FILE, ask, option
@@ -36,7 +35,7 @@ def paste(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(alike, keys=list(tables), names=["file", word])
 
 
-def join(logs: list[RawLog], source: str) -> RawLog:
+def join(logs: list[RawLog]) -> RawLog:
     """The answers that were found in several tables, whose indexes name the files."""
     if len(logs) == 1:
         return logs[0]
@@ -45,12 +44,6 @@ def join(logs: list[RawLog], source: str) -> RawLog:
     for log in logs:
         if "truth" in log.columns and any("gold" in other.columns for other in logs):
             log.columns.setdefault("gold", text(log.columns["truth"]).ne("").rename("gold"))
-        if ("probability" in log.columns) != ("probability" in logs[0].columns):
-            files = (log.columns["task"].index[0][0], first[0][0])
-            raise InputError(
-                f"{source}: only one of {listed(files)} has a slider. Read them apart, or leave "
-                "the slider's column out with --ignore."
-            )
     columns = {}
     for role in dict.fromkeys(role for log in logs for role in log.columns):
         parts = [
