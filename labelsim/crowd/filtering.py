@@ -159,6 +159,16 @@ def hear(
 
 
 @njit(cache=True)
+def enter(rows: np.ndarray, tasks: np.ndarray, workers: np.ndarray) -> None:
+    """Link and count answers that have not been weighed yet."""
+    for place, row in enumerate(rows):
+        task = tasks[row["task"]]
+        row["earlier"], task["latest"] = task["latest"], place
+        task["votes"] += 1
+        workers[row["worker"]]["answers"] += 1
+
+
+@njit(cache=True)
 def weigh_tasks(
     rows: np.ndarray, tasks: np.ndarray, workers: np.ndarray, crowds: np.ndarray
 ) -> None:

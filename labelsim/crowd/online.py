@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from labelsim.crowd import filtering
-from labelsim.crowd.answers import UNKNOWN
+from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.e_step import next_prevalence
 from labelsim.crowd.graded import LOOKS, graded
 from labelsim.crowd.likelihood import PRIOR_WORKERS
@@ -21,6 +21,8 @@ MOST_TASKS = 1000
 """The spread is learned from an even sample of so many tasks."""
 _SPREADS = np.geomspace(0.1, 0.6, 20)
 """Under a wider one, many tasks would never settle, and would buy answers that change nothing."""
+SETTLING_REFITS = 3
+"""A whole log is weighed so many times, since its workers start as strangers."""
 
 
 def class_densities(spread: np.ndarray | float) -> np.ndarray:
@@ -83,6 +85,17 @@ class Beliefs:
             self.tasks = np.concatenate([self.tasks, more])
         page = (worker, tasks, self.types.edges.searchsorted(answers), truth)
         filtering.hear(*page, start, self.rows, self.tasks, self.workers, self.crowd)
+
+    def hear_all(self, answers: Answers, order: np.ndarray) -> None:
+        """Take in a whole log, as the first thing heard. `order` has its rows, earliest first."""
+        self.heard, self.rows = len(order), np.empty(len(order), filtering.ROW)
+        self.rows["task"], self.rows["worker"] = answers.task[order], answers.worker[order]
+        self.rows["bin"] = self.types.edges.searchsorted(answers.value[order])
+        self.tasks["truth"] = answers.gold_truth
+        filtering.enter(self.rows, self.tasks, self.workers)
+        self.workers["table"] = self.types.by_answer @ self.types.prior
+        for _ in range(SETTLING_REFITS):
+            self.refit()
 
     def refit(self) -> None:
         """Weigh every answer again in the light of all the others."""
