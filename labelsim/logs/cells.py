@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import InputError, NoColumnError
 
 BLANK = -1
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "<na>", "null", "{}"})
@@ -65,7 +65,7 @@ def find_column(table: pd.DataFrame, name: str, source: object) -> str:
     """The table's spelling of a column's name; a name that it lacks is refused."""
     found = known_column(table, name)
     if found is None:
-        raise InputError(
+        raise NoColumnError(
             f"{source} has no column {name!r}. {suggestion(name, table.columns)}"
             f"Its columns are {listed(table.columns)}."
         )

@@ -17,7 +17,7 @@ from labelsim.logs.cells import (
     spread,
 )
 from labelsim.logs.classes import choose_classes, named_classes
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.layout import USUAL, RawLog
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import Dropped
@@ -47,7 +47,7 @@ def clean(
     cells, notes = log.columns, log.notes
     rows = cells["task"].index
     if rows.empty:
-        raise InputError(f"{source} has no answers but the ground truth. Check the export.")
+        raise EmptyError(f"{source} has no answers but the ground truth. Check the export.")
     origins = {role: str(cells[role].name) for role in COLUMNS if role in cells}
     columns = _read_details(log, source)
     if "gold" in cells:

@@ -17,7 +17,7 @@ from labelsim.logs import limits
 from labelsim.logs.apostrophes import unguarded
 from labelsim.logs.cells import find_column, numbered_apart, quoted, release_memory
 from labelsim.logs.containers import TextFile
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.header import SEPARATORS, Header, find_header, without_header
 from labelsim.logs.numerals import numbers
 
@@ -74,7 +74,7 @@ def _header(text: TextFile, expected: Iterable[str], has_header: bool | None) ->
     else:
         header = find_header(lines, expected, separators)
     if header is None:
-        raise InputError(f"{text.name} is empty. It needs a header and at least one row.")
+        raise EmptyError(f"{text.name} is empty. It needs a header and at least one row.")
     limits.check_shape(0, len(header.names), text.name)
     return header
 

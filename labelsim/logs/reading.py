@@ -12,7 +12,7 @@ from labelsim.logs.cells import known_column, listed, name_key, spelled, suggest
 from labelsim.logs.class_spellings import class_key
 from labelsim.logs.classes import Classes
 from labelsim.logs.cleaning import COLUMNS, clean
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.formats import FORMATS, label_studio, label_studio_csv, plain, prodigy, wide
 from labelsim.logs.header import check_has_header
 from labelsim.logs.layout import USUAL, Format, RawLog
@@ -185,7 +185,7 @@ def _extract(
             table
         )
     if not groups:
-        raise InputError(f"{source} has no answers. Check the export.")
+        raise EmptyError(f"{source} has no answers. Check the export.")
     if {(label_studio, ""), (label_studio_csv, "")} <= groups.keys():
         raise InputError(
             f"{source} mixes Label Studio's JSON and CSV, whose tasks cannot be matched. "

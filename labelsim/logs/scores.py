@@ -21,7 +21,7 @@ from labelsim.logs.cells import (
 )
 from labelsim.logs.class_spellings import class_key, means_no_answer
 from labelsim.logs.classes import Classes
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import InputError, UnmatchedError
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.numerals import numbers
@@ -93,10 +93,11 @@ def gather_scores(
         values = _score(table.score, classes, table.source)
     scored = ~np.isnan(values)
     if not (scored & (task.find(table.task) != BLANK)).any():
-        raise InputError(
+        raise UnmatchedError(
             f"{table.source} gives a score for none of the log's tasks. Its tasks begin "
             f"{listed(table.task.head(3))} and the log's {listed(task.values[:3])}; "
-            "name the log's matching column with --task."
+            "name the log's matching column with --task.",
+            "scores",
         )
     task = task.with_others(table.task[scored])
     codes = task.find(table.task)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from labelsim.logs.cells import BLANK, counted, listed, place, quoted
 from labelsim.logs.classes import Classes
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import InputError, UnmatchedError
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.ticks import ClassColumn
@@ -76,10 +76,11 @@ def _enter_table(
     given = values != BLANK
     not_begun = table.mark == "reviewed" and not given.any()
     if not (given & (codes != BLANK)).any() and not not_begun:
-        raise InputError(
+        raise UnmatchedError(
             f"{table.source} gives a truth for none of the log's tasks. Its tasks begin "
             f"{listed(table.task.head(3))} and the log's {listed(task.values[:3])}; "
-            "name the log's matching column with --task."
+            "name the log's matching column with --task.",
+            "gold" if table.mark == "gold" else "reviews",
         )
     _enter_truths(truth, codes, values, task, table.task.index, table.source)
     if absent := int((given & (codes == BLANK)).sum()):

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from labelsim.logs.cells import place
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.layout import USUAL, Layout
 from labelsim.logs.options import Options
 from labelsim.logs.ticks import PATH
@@ -43,7 +43,8 @@ def describe(table: pd.DataFrame, options: Options, source: str) -> Layout:
                 "Label Studio writes them. Export the project again as JSON."
             ) from None
     if not any(answers):
-        raise InputError(
+        is_begun = any(not row["(cancelled)"] for row in rows)
+        raise (InputError if is_begun else EmptyError)(
             f"{source} has no annotation with a choice, a number or a rating. "
             "Export a classification project that has been annotated."
         )

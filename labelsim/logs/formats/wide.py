@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelsim.logs.cells import find_column, known_column, listed, place, text
 from labelsim.logs.class_spellings import class_key
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.layout import USUAL, Layout, key, shown
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.options import FILE, Options, ask, option
@@ -75,7 +75,7 @@ def _has_pairs(table: pd.DataFrame, columns: list[str], partners: Sequence[str] 
 
 def describe(table: pd.DataFrame, options: Options, source: str) -> Layout:
     if table.empty:
-        raise InputError(f"{source} has no answers. Check the export.")
+        raise EmptyError(f"{source} has no answers. Check the export.")
     whole = Layout(table, {})
     add_named_task(whole, options.task)
     table, people = whole.table, _people(table, options)

@@ -19,7 +19,7 @@ from labelsim.logs.cells import (
     varies,
 )
 from labelsim.logs.class_spellings import NO, YES, class_key
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.layout import USUAL, Layout, RawLog
 from labelsim.logs.note_kinds import Dropped
 from labelsim.logs.options import FILE, Options, ask, option
@@ -52,7 +52,7 @@ def extract(
     _drop_thrown_out(layout, options)
     if not len(layout.table):
         dropped = [note for note in layout.notes if isinstance(note, Dropped)]
-        raise InputError(" ".join([f"{source} has no answers.", *dropped, "Check the export."]))
+        raise EmptyError(" ".join([f"{source} has no answers.", *dropped, "Check the export."]))
     names = _choose_columns(layout, options, len(files) > 1, source)
     if layout.is_form and "worker" in names:  # a row of totals or remarks is no empty form
         said = [layout.table[names[r]] for r in ("worker", "label", "probability") if r in names]
