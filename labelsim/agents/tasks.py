@@ -26,6 +26,8 @@ class TaskSet:
     """Tasks x attributes for a table, with NaN where one is missing."""
     hidden: np.ndarray | None = None
     """Tasks x attributes: what the platform withholds. It may change while the contest runs."""
+    score: np.ndarray | None = None
+    """The assistant's score, from 0 to 1, if there is an assistant."""
 
     def __len__(self) -> int:
         return len(self.truth)

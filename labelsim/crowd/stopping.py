@@ -79,7 +79,7 @@ def worthwhile_odds(scenario: Scenario, answers: np.ndarray) -> tuple[float, flo
     `answers` is classes x bins. An answer's price includes the gold that is dealt with it.
     """
     costs, turn = scenario.costs, _logit(scenario.threshold)
-    price = costs.judgment / (1 - scenario.gold.share - scenario.monitor.share)
+    price = scenario.mean_price / (1 - scenario.gold.share - scenario.monitor.share)
     odds = turn + _GRID
     yes, no = 1 / (1 + np.exp(-odds)), 1 / (1 + np.exp(odds))
     settle = np.where(odds > turn, no * costs.false_alarm, yes * costs.miss)

@@ -12,6 +12,7 @@ from labelsim.engine.tasks.images import image_tasks
 from labelsim.engine.tasks.tables import table_tasks
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
+from labelsim.sim.assistant import with_scores
 from labelsim.sim.contest import Outcome, play_contest
 from labelsim.sim.tasks import synthetic_tasks
 
@@ -38,6 +39,8 @@ def play(scenario: Scenario, replicate: int) -> Played:
         scenario = with_draw(scenario, draw)
     draws = Draws(scenario.seed, replicate)
     tasks = build_tasks(scenario, draws)
+    if scenario.assistant is not None:
+        tasks = with_scores(tasks, scenario.assistant, draws)
     if scenario.steered:
         return Played(*play_steered(scenario, tasks, draws))
     return Played(play_contest(scenario, tasks, draws), [])

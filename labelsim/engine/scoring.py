@@ -52,9 +52,9 @@ class ScoredContest:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """Each person's first answer to each task; only blocks can repeat one."""
+        """Each person's first answer to each task: gold that comes round again is no test."""
         table = self.outcome.table
-        return table.drop_duplicates(["task", "worker"]) if "block" in table else table
+        return table.drop_duplicates(["task", "worker"]) if self.outcome.repeats else table
 
     @cached_property
     def labelling(self) -> "Labelling":
@@ -72,7 +72,7 @@ class ScoredContest:
         gold = tasks.truth[tasks.production :][tasks.rotation[tasks.production :] == 0]
         positives = int(gold.sum())
         obtained = positives * costs.gold_positive + (len(gold) - positives) * costs.gold_negative
-        return self.outcome.collected * costs.judgment + self.outcome.board.paid + obtained
+        return self.outcome.wages + self.outcome.board.paid + obtained
 
     def cost(self, scores: Scores) -> float:
         """The spend, plus the price of errors at these rates."""

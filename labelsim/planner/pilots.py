@@ -70,7 +70,7 @@ class ProposedPilot(NamedTuple):
 
     @property
     def spend(self) -> float:
-        return 2 * self.scenario.people * self.trials * self.scenario.costs.judgment
+        return 2 * self.scenario.people * self.trials * self.scenario.mean_price
 
 
 def pilots_for(
@@ -112,7 +112,12 @@ def _pilot(scenario: Scenario, design: Design, people: int) -> Scenario:
     crowd = {
         name: group.model_dump(exclude_none=True)
         | {"count": math.ceil(people * group.count / scenario.people)}
-        | {"trials": tasks + gold, "trials_spread": 0.0, "rank_pull": 0.0}
+        | {
+            "trials": tasks + gold,
+            "trials_spread": 0.0,
+            "rank_pull": 0.0,
+            "max_answers": tasks + gold,
+        }
         for name, group in scenario.crowd.items()
     }
     settings = {

@@ -18,6 +18,7 @@ USUAL_GOLD = {"count": 580, "prevalence": 0.2}
 
 Votes = Annotated[int, Field(ge=1, le=MAX_VOTES)]
 Trials = Annotated[int, Field(ge=1, le=MAX_TASKS)]
+MissWeight = Annotated[float, Field(gt=0, le=1000)]
 Hours = Annotated[float, Field(ge=0, le=1e6)]
 
 
@@ -28,6 +29,8 @@ class Tasks(Section):
     """How many. Unset: 750, or all that `table` or `images` offers."""
     prevalence: Share | None = None
     """The share that is positive. Unset: 0.2, or that of `table` or `images`."""
+    feedback: bool = False
+    """Whether people are shown the right answer after a production trial, as in a laboratory."""
     rotations: Literal[1, 2, 3, 4] = 1
     """In how many rotations each negative image appears; they share one difficulty."""
     table: str | None = None
@@ -76,6 +79,19 @@ class Monitor(Section):
     """The share of trials that come from this stream; 0 turns it off."""
 
 
+class Assistant(Section):
+    """A simulated model that scores every task, gold included. Leave the table out for none."""
+
+    auc: Share = 0.9
+    """The chance that it scores a positive above a negative."""
+    overlap: float = Field(0.5, ge=-1, le=1)
+    """The correlation, within a class, between its errors and how far a task misleads people."""
+    show: bool = False
+    """Whether people see its label before they answer: yes for a score above 0.5."""
+    bias: float = Field(0.0, ge=-10, le=10)
+    """Its criterion. At 0 it errs on both classes alike; above 0 it leans to "no"."""
+
+
 class Block(Section):
     """A run of a person's trials with settings of its own. After the last, the usual ones apply."""
 
@@ -93,6 +109,10 @@ class Block(Section):
     """Replaces `gold.share`."""
     gold_prevalence: Share | None = None
     """The share of gold trials that are positive."""
+    feedback: Literal["none", "gold", "all"] | None = None
+    """The trials that give feedback. Unset: as `gold.feedback` and `tasks.feedback` say."""
+    miss_weight: MissWeight | None = None
+    """Replaces `contest.miss_weight`, and people are told so."""
     groups: list[str] = []
     """The crowd groups that play this block. Empty: all."""
 
@@ -120,7 +140,7 @@ class Contest(Section):
     fixed routing a large job gets longer pages: about 3,000 of them, and one a person at least."""
     told: Share | None = None
     """A prevalence announced to everyone at the start, true or not."""
-    miss_weight: float = Field(1.0, gt=0, le=1000)
+    miss_weight: MissWeight = 1.0
     """How many times a positive gold task counts in a person's score."""
     min_score: Share = 0.0
     """People whose gold score is below this are removed."""
@@ -130,6 +150,8 @@ class Contest(Section):
     """Gold trials that a person answers first; below `min_score` on them, they go no further."""
     blocks: list[Block] = Field([], max_length=1000)
     """Blocks that each person plays first, written as `[[contest.blocks]]`."""
+    cycles: int = Field(1, ge=1, le=MAX_TASKS)
+    """How many times the list of blocks is played, by someone who stays that long."""
     shuffle_blocks: bool = False
     """Whether each person meets the blocks in an order of their own."""
 
@@ -150,6 +172,10 @@ class Group(Section):
     """The mean number of trials that a member ends up giving under open routing."""
     trials_spread: float = Field(0.4, ge=0, le=3)
     """How much stamina differs between people (standard deviation of its logarithm)."""
+    max_answers: Trials | None = None
+    """The most that one person gives under any routing, gold included. Unset: no limit."""
+    price: Amount | None = None
+    """Of one answer. Unset: `costs.judgment`."""
     sitting: float = Field(300, ge=1, le=MAX_TASKS)
     """The usual number of trials in one sitting."""
     break_hours: Hours = 4.0
@@ -190,7 +216,7 @@ class Costs(Section):
     false_alarm: float = Field(1.0, gt=0, le=1e12)
     """Of labelling a negative task positive."""
     judgment: Amount = 0.02
-    """Of one answer, gold or production."""
+    """Of one answer, gold or production, from a group with no `price` of its own."""
     gold_positive: Amount = 0.0
     """Of obtaining one positive gold task."""
     gold_negative: Amount = 0.0
@@ -227,6 +253,7 @@ class Scenario(Section):
     display: Display = Display()
     adaptive: Adaptive = Adaptive()
     plan: Planning = Planning()
+    assistant: Assistant | None = None
     active: Active | None = None
     model: Model | None = None
     sweep: dict[str, list[Any]] = {}
@@ -245,6 +272,17 @@ class Scenario(Section):
     @property
     def people(self) -> int:
         return sum(group.count for group in self.crowd.values())
+
+    def price(self, group: str) -> float:
+        """Of one answer from a member of this group."""
+        own = self.crowd[group].price
+        return self.costs.judgment if own is None else own
+
+    @property
+    def mean_price(self) -> float:
+        """Of one answer, if everyone gives equally many."""
+        shares = {name: group.count / self.people for name, group in self.crowd.items()}
+        return sum(share * self.price(name) for name, share in shares.items())
 
     @property
     def deals_gold(self) -> bool:

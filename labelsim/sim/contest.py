@@ -37,6 +37,10 @@ class Outcome:
     tasks: TaskSet
     collected: int
     """Every answer given, including those left out of the table."""
+    wages: float
+    """The price of them all."""
+    repeats: bool
+    """Whether anyone may have answered a task twice."""
     hours: float
     """Until the last answer."""
     board: Leaderboard
@@ -71,8 +75,11 @@ class ContestState:
             scenario, tasks, draws, most_trials if rules.routing == "open" else math.inf
         )
         self.people = crowd.people
-        self.dealer = Dealer(tasks, scenario.gold.feedback, crowd.keys, crowd.pace)
-        self.practice = self.dealer.practice(rules.practice if scenario.gold.share else 0)
+        suggest = scenario.assistant is not None and scenario.assistant.show
+        self.dealer = Dealer(tasks, suggest, crowd.keys, crowd.pace)
+        practice = rules.practice if scenario.gold.share else 0
+        self.practice = self.dealer.practice(practice, scenario.gold.feedback)
+        self.practice["time"] = np.array([person.arrival for person in self.people])[:, None]
         self.expected = expected_judgments(scenario, tasks, most_trials)
         room = int(1.25 * self.expected) + LONGEST_PAGE
         self.ledger = Ledger(rules, tasks, len(self.people), room)
@@ -84,15 +91,17 @@ class ContestState:
             person.annotators.tell(person.member, self.rules.told)
         if self.practice.size:
             person.annotators.answer(person.member, self.practice[person.worker])
+        person.stretch = self.programme.usual
         if self.scripted:
             person.stretches = self.programme.stretches(person.group, person.member)
             self._start_stretch(person)
-        else:
-            person.stretch = self.programme.usual
 
     def _start_stretch(self, person: Person) -> None:
         assert person.stretches is not None
+        miss_weight = person.stretch.miss_weight
         person.stretch, person.stretch_start = next(person.stretches), person.trials
+        if person.stretch.miss_weight != miss_weight and hasattr(person.annotators, "offer"):
+            person.annotators.offer(person.member, person.stretch.miss_weight)
         if person.stretch.announced is not None:
             person.annotators.tell(person.member, person.stretch.announced)
 
@@ -106,12 +115,13 @@ class ContestState:
     ) -> tuple[np.ndarray, float]:
         """Deal a page and have it answered. Returns it, and the seconds that it takes."""
         stretch = person.stretch
-        page = self.dealer.deal(person.worker, length, stretch, person.stretch_start, routed)
+        page = self.dealer.deal(person.worker, length, stretch, person.stretch_start, now, routed)
         if self.rules.deadline is not None:
-            begun = now + page["duration"].cumsum(dtype=float) - page["duration"]
-            page = page[: np.count_nonzero(begun <= self.deadline)]
+            page = page[: np.count_nonzero(page["time"] <= self.deadline)]
+        if person.rested:
+            self.dealer.opens_sitting[0], person.rested = True, False
         person.annotators.answer(person.member, page)
-        seconds = self.ledger.record(person, page, now, stretch.block)
+        seconds = self.ledger.record(person, page, now)
         if stretch.length and person.trials == person.stretch_start + stretch.length:
             if person.trials == self.rules.qualification:
                 person.removed = person.score < self.rules.min_score
@@ -130,9 +140,17 @@ class ContestState:
                 Note("{} of {} people were removed for a low score.", removed, len(self.people))
             )
         ledger = self.ledger
-        table = ledger.close(counted, self.programme.names if self.rules.blocks else None)
-        hours = ledger.last_answer / HOUR
-        return Outcome(table, self.tasks, ledger.rows, hours, self.board, self.people, notes)
+        return Outcome(
+            table=ledger.close(counted, self.programme),
+            tasks=self.tasks,
+            collected=ledger.rows,
+            wages=sum(person.trials * person.price for person in self.people),
+            repeats=bool(self.rules.blocks or self.dealer.repeats_gold.any()),
+            hours=ledger.last_answer / HOUR,
+            board=self.board,
+            people=self.people,
+            notes=notes,
+        )
 
 
 class OpenContest:
@@ -168,7 +186,7 @@ class OpenContest:
                 tasks_left = len(page) == length
             yield clock.timeout(seconds)
             keenness = state.review(person)
-            if person.removed or not tasks_left or not person.returns(sitting, keenness):
+            if person.done or not tasks_left or not person.returns(sitting, keenness):
                 return
             yield clock.timeout(person.rest(sitting, keenness))
 
@@ -186,7 +204,7 @@ class RoutedContest:
             usual = max(usual, int(state.expected / max(len(state.people), ENOUGH_PAGES)))
         self.batch = min(scenario.contest.batch or usual, LONGEST_PAGE)
         self.router = router(
-            Platform(scenario, tasks.production, len(state.people), draws, state.clock)
+            Platform(scenario, tasks.production, len(state.people), draws, state.clock, tasks.score)
         )
         self.known = tasks.truth.copy()
         self.known[: tasks.production] = -1
@@ -219,13 +237,16 @@ class RoutedContest:
                     self._call_next()
                 page, seconds = dealt
                 tasks, answers = page["task"].copy(), page["answer"].copy()
+                if state.dealer.repeats_gold[person.worker]:
+                    first = page["met"] == 0
+                    tasks, answers = tasks[first], answers[first]
                 yield clock.timeout(seconds)
                 keenness = state.review(person)
                 upkeep = self.router.observe(person.worker, tasks, answers, self.known[tasks])
                 if upkeep is not None:
                     clock.process(upkeep).callbacks.append(self._call_everyone)
                 self._call_waiting()
-                if person.removed:
+                if person.done:
                     return
             yield clock.timeout(person.rest(sitting, keenness))
 

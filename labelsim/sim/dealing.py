@@ -1,7 +1,8 @@
 """Dealing pages of trials. Every draw is a hash of the person and the trial or task.
 
 Each stream of tasks is a deck, which each person goes through in an order of their own. Only a
-cursor per deck is kept, so memory never grows with people x tasks.
+cursor per deck is kept, so memory never grows with people x tasks. Any deck but the production
+stream is reshuffled when a person reaches its end.
 """
 
 from typing import NamedTuple
@@ -18,15 +19,20 @@ DECKS = 7
 LONGEST_PAGE = 2048
 NOT_ROUTED = np.empty(0, np.int32)
 
-_CARD = np.dtype([("identity", np.uint32), ("task", np.int32), ("feedback", np.int8)], align=True)
+_CARD = np.dtype(
+    [("identity", np.uint32), ("task", np.int32), ("truth", np.int8), ("suggestion", np.int8)],
+    align=True,
+)
 _HAND = np.dtype(
     [
         ("key", np.uint64),
         ("pace", np.float64),
         ("trials", np.int64),
-        ("left", np.int64, DECKS),
+        ("production_left", np.int64),
+        ("repeats_gold", np.bool_),
         ("cursor", np.uint64, DECKS),
-    ]
+    ],
+    align=True,
 )
 # Quantile tables turn a hash's bits into a draw with one lookup.
 _NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
@@ -38,37 +44,41 @@ class Stretch(NamedTuple):
 
     mix: np.ndarray
     """The cumulative share of each deck."""
+    silent: int
+    """A bit for each deck, set if it gives no feedback."""
+    miss_weight: float
     length: int = 0
     """Above zero, the mix is met exactly over this many trials rather than on average."""
-    block: int = -1
+    mark: int = 0
+    """What the ledger files its trials under."""
     announced: float | None = None
 
 
 class Dealer:
-    def __init__(self, tasks: TaskSet, feedback: bool, keys: np.ndarray, pace: np.ndarray) -> None:
+    def __init__(self, tasks: TaskSet, suggest: bool, keys: np.ndarray, pace: np.ndarray) -> None:
         every = np.zeros(len(tasks), _CARD)
-        every["task"], every["feedback"] = np.arange(len(tasks)), NO_FEEDBACK
+        every["task"], every["truth"] = np.arange(len(tasks)), tasks.truth
+        if suggest and tasks.score is not None:
+            every["suggestion"] = np.where(tasks.score > 0.5, 1, -1)
         streams = np.split(every, [tasks.production, tasks.production + tasks.gold])
         for number, stream in enumerate(streams):
             # By place in its own stream, so that resizing one stream leaves the others' noise be.
             stream["identity"] = np.arange(len(stream)) + (number << 30)
         production, gold, _ = streams
-        if feedback:
-            gold["feedback"] = tasks.truth[gold["task"]]
         self.gold = gold
         decks = streams + [
-            stream[tasks.truth[stream["task"]] == truth]
-            for stream in (gold, production)
-            for truth in (0, 1)
+            stream[stream["truth"] == truth] for stream in (gold, production) for truth in (0, 1)
         ]
         self.cards = np.concatenate(decks, dtype=_CARD)
         self.starts = np.cumsum([0, *map(len, decks)])
         self.hands = np.zeros(len(keys), _HAND)
-        self.hands["key"], self.hands["pace"], self.hands["left"] = keys, pace, np.diff(self.starts)
-        # A laboratory reshuffles its images as often as it needs.
-        self.hands["left"][:, LAB_NO:] *= 2**32
+        self.hands["key"], self.hands["pace"] = keys, pace
+        self.hands["production_left"] = tasks.production
         self.page = np.zeros(LONGEST_PAGE, TRIAL)
-        self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int32)
+        # Views, because naming a field for every page is slow.
+        self.repeats_gold = self.hands["repeats_gold"]
+        self.opens_sitting = self.page["opens_sitting"]
+        self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int64)
 
     def production_slots(self, worker: int, count: int, stretch: Stretch, start: int) -> int:
         """How many of the person's next `count` trials would be production tasks."""
@@ -76,7 +86,7 @@ class Dealer:
         return int(self.scratch[-1, PRODUCTION])
 
     def deal(
-        self, worker: int, count: int, stretch: Stretch, start: int, routed: np.ndarray = NOT_ROUTED
+        self, worker: int, count: int, stretch: Stretch, start: int, now: float, routed: np.ndarray
     ) -> np.ndarray:
         """A page that ends early if production tasks run out. It is overwritten by the next.
 
@@ -85,14 +95,16 @@ class Dealer:
         page = self.page
         dealt = _deal(
             *(page, self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start),
-            *(self.cards, self.starts, routed),
+            *(stretch.silent, now, self.cards, self.starts, routed),
         )
         return page[:dealt]
 
-    def practice(self, trials: int) -> np.ndarray:
+    def practice(self, trials: int, feedback: bool) -> np.ndarray:
         """People x trials: gold drawn with replacement."""
         pages = np.zeros((len(self.hands), trials if len(self.gold) else 0), TRIAL)
         _practice(pages, self.hands, self.gold)
+        if not feedback:
+            pages["feedback"] = NO_FEEDBACK
         return pages
 
 
@@ -143,12 +155,14 @@ def _choose_decks(
     key, done = _hash(hand["key"], np.uint64(DECKS)), hand["trials"]
     if length:
         key, bits = _hash(key, np.uint64(start)), _width(length)
+        # A share that is no whole number of trials is rounded up or down by lot.
+        offset = (np.int64(_hash(key, np.uint64(0)) >> np.uint64(44)) + 0.5) * 2.0**-20
     for i in range(count):
         if length:
             place = _shuffled(np.uint64(done + i - start), bits, key)
             while place >= np.uint64(length):
                 place = _shuffled(place, bits, key)
-            chance = (place + 0.5) / length
+            chance = (place + offset) / length
         else:
             chance = np.int64(_hash(key, np.uint64(done + i)) >> np.uint64(11)) * 2.0**-53
         deck = 0
@@ -158,9 +172,6 @@ def _choose_decks(
     for deck in range(DECKS):
         wanted[deck] = 0
     for i in range(count):
-        # Someone who has seen all of a gold deck gets production tasks in its place.
-        if wanted[chosen[i]] >= hand["left"][chosen[i]]:
-            chosen[i] = PRODUCTION
         wanted[chosen[i]] += 1
 
 
@@ -174,20 +185,22 @@ def _deal(
     mix: np.ndarray,
     length: int,
     start: int,
+    silent: int,
+    now: float,
     cards: np.ndarray,
     starts: np.ndarray,
     routed: np.ndarray,
 ) -> int:
     hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
     _choose_decks(scratch, count, hands, worker, mix, length, start)
-    available = len(routed) if len(routed) else hand["left"][PRODUCTION]
+    available = len(routed) if len(routed) else hand["production_left"]
     while wanted[PRODUCTION] > available:
         count -= 1
         wanted[chosen[count]] -= 1
+    hand["production_left"] -= wanted[PRODUCTION]
 
     for deck in range(DECKS):
         drawn, need = 0, wanted[deck]
-        hand["left"][deck] -= need
         wanted[deck] = 0
         if deck == PRODUCTION and len(routed):
             for i in range(need):
@@ -198,23 +211,31 @@ def _deal(
             while drawn < need:
                 lap = cursor >> bits
                 key = _hash(deck_key, lap)
+                # The bits above a card's place say how often it has been met, if it is gold.
+                met = np.int64(lap) if GOLD <= deck <= GOLD_YES else 0
+                hand["repeats_gold"] |= met > 0
+                first = starts[deck] + (met << 32)
                 while drawn < need and cursor >> bits == lap:
                     place = np.int64(_shuffled(cursor, bits, key))
-                    scratch[deck, drawn] = starts[deck] + place
+                    scratch[deck, drawn] = first + place
                     drawn += place < size
                     cursor += np.uint64(1)
             hand["cursor"][deck] = cursor
 
-    key = _hash(hand["key"], np.uint64(DECKS + 1))
+    key, pace = _hash(hand["key"], np.uint64(DECKS + 1)), hand["pace"]
     for i in range(count):
         pile = np.uint32(chosen[i])  # unsigned, which spares the test for a negative index
-        card, trial = cards[np.uint32(scratch[pile, np.uint32(wanted[pile])])], page[i]
+        entry = scratch[pile, np.uint32(wanted[pile])]
+        card, met, trial = cards[np.uint32(entry)], entry >> 32, page[i]
         wanted[pile] += 1
-        bits = _hash(key, np.uint64(card["identity"]))
-        trial["task"], trial["feedback"] = card["task"], card["feedback"]
+        bits = _hash(key, np.uint64(card["identity"] + (met << 32)))
+        trial["task"], trial["suggestion"] = card["task"], card["suggestion"]
+        trial["feedback"] = card["truth"] | -(silent >> pile & 1)  # NO_FEEDBACK is all ones
+        trial["met"], trial["opens_sitting"] = min(met, 255), False
         trial["noise"] = _NORMAL[bits >> np.uint64(48)]
         trial["answer"] = np.nan  # so that an answer left unwritten is noticed
-        trial["duration"] = hand["pace"] * _SLOWNESS[bits & np.uint64(1023)]
+        trial["time"], trial["duration"] = now, pace * _SLOWNESS[bits & np.uint64(1023)]
+        now += trial["duration"]
     hand["trials"] += count
     return count
 
@@ -226,5 +247,6 @@ def _practice(pages: np.ndarray, hands: np.ndarray, gold: np.ndarray) -> None:
         for i in range(pages.shape[1]):
             bits, trial = _hash(key, np.uint64(i)), pages[worker, i]
             card = gold[(bits & np.uint64(0xFFFFFFFF)) * np.uint64(len(gold)) >> np.uint64(32)]
-            trial["task"], trial["feedback"] = card["task"], card["feedback"]
+            trial["task"], trial["feedback"] = card["task"], card["truth"]
+            trial["suggestion"] = card["suggestion"]
             trial["noise"] = _NORMAL[bits >> np.uint64(48)]

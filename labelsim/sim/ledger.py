@@ -1,7 +1,5 @@
 """Every answer of a contest, scored as it comes in and kept as the judgment table's columns."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from numba import njit
@@ -10,13 +8,14 @@ from labelsim.agents.protocol import NO_FEEDBACK
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Contest
+from labelsim.sim.blocks import Programme
 from labelsim.sim.people import Person
 
 MAX_JUDGMENTS = 100_000_000
 # Columns of one type share an array, because each argument of a compiled call costs time.
-_TASK, _WORKER, _TRIAL = range(3)
+_TASK, _WORKER, _TRIAL, _MARK = range(4)
+"""A row's mark is twice its stretch's, plus one if it gave feedback."""
 _ANSWER, _TIME, _DURATION = range(3)
-_FEEDBACK, _BLOCK = range(2)
 
 
 class Ledger:
@@ -26,28 +25,26 @@ class Ledger:
         self.rows = 0
         self.last_answer = 0.0
         self.key = np.zeros((len(tasks), 2), np.float32)
-        """Per task: its truth and its weight in a score, both 0 for production tasks."""
-        gold_truth = tasks.truth[tasks.production :]
-        self.key[tasks.production :, 0] = gold_truth
-        self.key[tasks.production :, 1] = np.where(gold_truth, rules.miss_weight, 1)
+        """Per task: its truth and whether it is scored, both 0 for production tasks."""
+        self.key[tasks.production :, 0] = tasks.truth[tasks.production :]
+        self.key[tasks.production :, 1] = 1
         self.tallies = np.zeros((workers, 2))
         self._reserve(expected)
 
     def _reserve(self, rows: int) -> None:
         # Memory that is never written to costs nothing, so room is cheap.
         self.room = rows
-        self.numbers = np.empty((3, rows), np.int32)
+        self.numbers = np.empty((4, rows), np.int32)
         self.measures = np.empty((3, rows))
-        self.marks = np.empty((2, rows), np.int16)
 
-    def record(self, person: Person, page: np.ndarray, now: float, block: int) -> float:
+    def record(self, person: Person, page: np.ndarray, now: float) -> float:
         """Enter an answered page that began at `now`, and return the seconds that it takes."""
         rows, count = self.rows, len(page)
         if rows + count > self.room:
             self._grow(rows + count)
         seconds, gold_trials, person.score = _record(
-            *(page, self.binary, self.key, self.tallies, person.worker, person.trials, now, block),
-            *(self.numbers, self.measures, self.marks, rows),
+            *(page, self.binary, self.key, self.tallies, person.worker, person.trials, now),
+            *(person.stretch.mark, person.stretch.miss_weight, self.numbers, self.measures, rows),
         )
         if gold_trials < 0:
             raise ScenarioError(
@@ -63,20 +60,17 @@ class Ledger:
     def _grow(self, rows: int) -> None:
         if rows > MAX_JUDGMENTS:
             raise ScenarioError(f"the contest passed {MAX_JUDGMENTS:,} judgments; make it smaller")
-        kept, filled = (self.numbers, self.measures, self.marks), np.s_[:, : self.rows]
+        kept, filled = (self.numbers, self.measures), np.s_[:, : self.rows]
         self._reserve(2 * rows)
-        self.numbers[filled], self.measures[filled], self.marks[filled] = (
-            old[filled] for old in kept
-        )
+        self.numbers[filled], self.measures[filled] = (old[filled] for old in kept)
 
-    def close(self, counted: np.ndarray, blocks: Sequence[str] | None) -> pd.DataFrame:
+    def close(self, counted: np.ndarray, programme: Programme) -> pd.DataFrame:
         """The judgment table, with only the workers that `counted` marks."""
         rows = self.rows
         if not counted.all():
-            rows = _keep(counted, self.numbers, self.measures, self.marks, rows)
-        task, worker, trial = self.numbers[:, :rows]
+            rows = _keep(counted, self.numbers, self.measures, rows)
+        task, worker, trial, mark = self.numbers[:, :rows]
         answer, time, duration = self.measures[:, :rows]
-        feedback, block = self.marks[:, :rows]
         columns = {
             "task": task,
             "worker": worker,
@@ -84,15 +78,18 @@ class Ledger:
             "probability": answer,
             "truth": _look_up(self.tasks.truth, task, np.empty(rows, np.float32)),
             "gold": task >= self.tasks.production,
-            "feedback": feedback != NO_FEEDBACK,
+            "feedback": (mark.astype(np.int8) & 1).view(bool),
             "trial": trial,
             "time": time,
             "duration": duration,
         }
         if self.binary:
             del columns["probability"]
-        if blocks is not None:
-            columns["block"] = pd.Categorical.from_codes(block, blocks).remove_unused_categories()
+        if programme.blocks:
+            columns |= programme.columns(mark >> 1)
+        if (assistant := programme.scenario.assistant) and self.tasks.score is not None:
+            columns["score"] = _look_up(self.tasks.score, task, np.empty(rows))
+            columns["shown"] = np.full(rows, assistant.show)
         return pd.DataFrame(columns, copy=False)
 
 
@@ -105,10 +102,10 @@ def _record(
     worker: int,
     trials: int,
     now: float,
-    block: int,
+    mark: int,
+    miss_weight: float,
     numbers: np.ndarray,
     measures: np.ndarray,
-    marks: np.ndarray,
     first: int,
 ) -> tuple[float, int, float]:
     """Returns the seconds, the gold trials (-1 for an impossible answer) and the running score."""
@@ -121,8 +118,9 @@ def _record(
         if binary:
             answer = trial["answer"] = 1.0 * (answer > 0.5)
         # The chance of winning the binarized quadratic lottery; for yes and no, accuracy.
-        earned += key[task, 1] * (1 - (answer - key[task, 0]) ** 2)
-        possible += key[task, 1]
+        weight = key[task, 1] + key[task, 0] * (miss_weight - 1)
+        earned += weight * (1 - (answer - key[task, 0]) ** 2)
+        possible += weight
         gold_trials += key[task, 1] > 0
         seconds += trial["duration"]
         numbers[_TASK, row] = task
@@ -131,24 +129,20 @@ def _record(
         measures[_ANSWER, row] = answer
         measures[_TIME, row] = now + seconds
         measures[_DURATION, row] = trial["duration"]
-        marks[_FEEDBACK, row] = trial["feedback"]
-        marks[_BLOCK, row] = block
+        numbers[_MARK, row] = 2 * mark + (trial["feedback"] != NO_FEEDBACK)
     tallies[worker, 0], tallies[worker, 1] = earned, possible
     return seconds, gold_trials if valid else -1, earned / possible
 
 
 @njit(cache=True)
-def _keep(
-    counted: np.ndarray, numbers: np.ndarray, measures: np.ndarray, marks: np.ndarray, rows: int
-) -> int:
+def _keep(counted: np.ndarray, numbers: np.ndarray, measures: np.ndarray, rows: int) -> int:
     kept = np.uint64(0)
     for row in range(rows):
         if counted[numbers[_WORKER, row]]:
-            for column in range(3):
+            for column in range(4):
                 numbers[column, kept] = numbers[column, row]
+            for column in range(3):
                 measures[column, kept] = measures[column, row]
-            for column in range(2):
-                marks[column, kept] = marks[column, row]
             kept += np.uint64(1)
     return np.int64(kept)  # type: ignore[return-value]
 

@@ -27,6 +27,8 @@ class Person:
     annotators: Annotators
     rank_pull: float
     break_seconds: float
+    max_answers: float
+    price: float
     arrival: float
     stamina: float
     """The trials that they would give if the leaderboard left them cold."""
@@ -36,6 +38,8 @@ class Person:
     break_luck: float
     return_luck: float
     trials: int = 0
+    rested: bool = True
+    """Whether their next trial opens a sitting."""
     gold_trials: int = 0
     score: float = math.nan
     removed: bool = False
@@ -48,7 +52,12 @@ class Person:
         jitter = 0.0
         if sitting != self.sittings:
             jitter = 0.6 * ((self.length_luck + sitting * _LENGTH_STEP) % 1 - 0.5)
-        return max(sitting, round(self.stamina * (sitting + jitter) / self.sittings))
+        trials = max(sitting, round(self.stamina * (sitting + jitter) / self.sittings))
+        return trials if trials < self.max_answers else int(self.max_answers)
+
+    @property
+    def done(self) -> bool:
+        return self.removed or self.trials >= self.max_answers
 
     def keenness(self, standing: float) -> float:
         """1 in the middle of the leaderboard, so rank leaves the crowd's mean effort unchanged."""
@@ -58,6 +67,8 @@ class Person:
         return sitting - 1 + self.return_luck < (self.sittings - 1) * keenness
 
     def rest(self, sitting: int, keenness: float) -> float:
+        """End a sitting. Returns the seconds until the next."""
+        self.rested = True
         luck = (self.break_luck + sitting * _BREAK_STEP) % 1
         return -math.log(1 - luck) * self.break_seconds * (2 - keenness)
 
@@ -86,7 +97,8 @@ def recruit(scenario: Scenario, tasks: TaskSet, draws: Draws, most_trials: float
         sittings = np.maximum(1, np.rint(stamina / group.sitting)).astype(int)
         arrival, *luck = draws.stream("luck", name).random((group.count, 4)).T
         own = (arrival * scenario.contest.hours * HOUR, stamina, sittings, *luck)
-        shared = (name, annotators, group.rank_pull, group.break_hours * HOUR)
+        terms = (group.max_answers or math.inf, scenario.price(name))
+        shared = (name, annotators, group.rank_pull, group.break_hours * HOUR, *terms)
         first = len(people)
         for member, traits in enumerate(zip(*(trait.tolist() for trait in own), strict=True)):
             people.append(Person(first + member, member, *shared, *traits))
@@ -110,6 +122,8 @@ def median_stamina(group: Group, most_trials: float) -> float:
 
 def share_reaching(group: Group, most_trials: float, trials: int) -> float:
     """The expected share of a group that gives at least `trials` under open routing."""
+    if trials > (group.max_answers or math.inf):
+        return 0.0
     median = median_stamina(group, most_trials)
     if not group.trials_spread or not trials or trials > most_trials:
         return float(min(median, most_trials) >= trials)

@@ -25,6 +25,8 @@ class Platform:
     workers: int
     draws: Draws
     clock: simpy.Environment
+    scores: np.ndarray | None = None
+    """The assistant's score for every task, gold included, if there is an assistant."""
 
 
 class Router(Protocol):
@@ -46,6 +48,7 @@ class Router(Protocol):
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
     ) -> Generator[simpy.Event, Any, None] | None:
         """Take in a finished page. `truth` is 0 or 1 on gold, and -1 on production tasks.
+        Gold that the person has met before is left out.
 
         Work that takes simulated time, such as retraining, is returned as a SimPy generator: the
         contest runs it, and then lets those who are waiting ask again.

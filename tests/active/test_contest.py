@@ -108,7 +108,7 @@ def test_hiding_works_without_a_learner_in_a_mixed_crowd():
         play(arm_scenario(labelsim.load_scenario("feedback-prevalence", given), {}), 0).outcome
         for given in (keys | {"tasks.rotations": 1, "display.hide": h} for h in ("none", "dropout"))
     )
-    both = plain.table.merge(hiding.table, on=["task", "worker"])
+    both = plain.table.merge(hiding.table, on=["task", "worker", "trial"])
     changed = (both["label_x"] != both["label_y"]).groupby(both["worker"]).mean()
     assert (changed.loc[:2] > 0.05).all() and not changed.loc[3:].any()
     assert "whatever is hidden" in hiding.notes[0]

@@ -54,7 +54,7 @@ def test_batch_size_changes_no_answer_under_open_routing(scenario, batch):
     batch=st.integers(1, 40),
     routing=st.sampled_from(["open", "fixed"]),
 )
-def test_any_small_contest_ends_with_no_task_twice(
+def test_any_small_contest_ends_with_no_production_task_twice(
     scenario, tasks, gold, share, votes, spare, batch, routing
 ):
     settings = {
@@ -69,7 +69,7 @@ def test_any_small_contest_ends_with_no_task_twice(
         "contest.min_trials": 0,
     }
     table = labelsim.simulate(scenario(settings))
-    assert not table.duplicated(["task", "worker"]).any()
+    assert not table[~table["gold"]].duplicated(["task", "worker"]).any()
     by_worker = in_order(table).groupby("worker")
     assert (by_worker.cumcount() + 1 == in_order(table)["trial"]).all()
     assert (by_worker["time"].diff().dropna() > 0).all()
@@ -85,12 +85,6 @@ def test_each_person_meets_tasks_in_a_uniform_order_of_their_own(scenario):
     pairs = table.pivot(index="worker", columns="trial", values="task").value_counts()
     assert len(pairs) == 12 * 11
     assert stats.chisquare(pairs).pvalue > 0.001
-
-
-def test_after_the_last_gold_task_a_person_gets_production_only(scenario):
-    table = labelsim.simulate(scenario({"gold.count": 20}))
-    assert (table.groupby("worker")["gold"].sum() == 20).all()
-    assert not table.loc[table["trial"] > 150, "gold"].any()
 
 
 def test_rotations_share_a_difficulty_and_are_all_negative(scenario):
@@ -223,7 +217,7 @@ def test_gold_share_and_prevalence_can_change_as_people_play(scenario, routing):
     first, later = finished[finished["trial"] <= 100], finished[finished["trial"] > 100]
     assert set(first[first["gold"]].groupby(["worker", "truth"]).size()) == {30}
     assert later["gold"].mean() == pytest.approx(0.333, abs=0.03)
-    assert not table.duplicated(["task", "worker"]).any()
+    assert not table[~table["gold"]].duplicated(["task", "worker"]).any()
 
 
 @pytest.mark.parametrize(

@@ -95,10 +95,7 @@ def _instructions(plan: PlanTables) -> str:
 def _expectation(plan: PlanTables) -> str:
     spend, errors = (plan.column(RECOMMENDED, name).mean() for name in ("spend", "error_cost"))
     contests = plan.chosen.scores.contests
-    answers, prizes = (
-        contests["answers"].mean() * plan.given.costs.judgment,
-        contests["prizes"].mean(),
-    )
+    answers, prizes = contests["wages"].mean(), contests["prizes"].mean()
     parts = {"answers": answers, "prizes": prizes, "gold tasks": spend - answers - prizes}
     spent = ", ".join(f"{amount(value)} on {name}" for name, value in parts.items() if value > 1e-6)
     return (

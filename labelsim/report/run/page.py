@@ -51,11 +51,9 @@ def _comparison(results: RunTables) -> Part:
         if swept
         else f"One design, played {scenario.replicates} times by simulated people."
     )
-    prices = (
-        f"{costs.judgment:g} an answer, {costs.miss:g} a miss "
-        f"and {costs.false_alarm:g} a false alarm"
-    )
-    if any(key.startswith("costs") for key in results.settings):
+    wages = " or ".join(f"{price:g}" for price in sorted({*map(scenario.price, scenario.crowd)}))
+    prices = f"{wages} an answer, {costs.miss:g} a miss and {costs.false_alarm:g} a false alarm"
+    if any(key.startswith("costs") or key.endswith(".price") for key in results.settings):
         prices = "each arm's own prices"
     reading = (
         "Brackets give the range of nine contests in ten, which is what one real contest risks. "
