@@ -19,8 +19,9 @@ def draw_positives(model: CrowdModel, tasks: np.ndarray, seed: int = 0) -> np.nd
     They cover both the doubt about the stream and each task's own luck.
     """
     truth = model.given.known_truth
-    unknown = tasks & (truth == UNKNOWN) & (model.given.votes > 0)
-    groups = group_tasks(model.evidence.likelihood, unknown, model.stream.states)
+    unknown = tasks & (truth == UNKNOWN) & ~np.isnan(model.probability)
+    cell = model.cells.cell() if model.cells else None
+    groups = group_tasks(model.evidence.likelihood, unknown, model.stream.states[0], cell)
     chances = model.stream.chances(groups)
     if unknown.any() and model.unchecked:
         # The answers may be right as they stand, or the model may.

@@ -9,12 +9,14 @@ tell hard negatives from positives, it spreads over all of those, and intervals 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from labelsim.crowd.groups import Groups
 from labelsim.crowd.likelihood import SIGNALS
+from labelsim.crowd.score_likelihood import ScoreLikelihood
 
 MEAN, MEAN_SPREAD = np.array([-2.1, 1.0]), np.array([0.9, 0.8])
 """By class: the prior of the log-odds of the mean chance of a yes."""
@@ -46,15 +48,20 @@ def _bends() -> np.ndarray:
 
 # Parameters are standard normal under the prior: the prevalence, the betas, then the bends.
 _BENDS = _bends()
-_MEANS, _CONCENTRATIONS, _BENT = slice(1, 3), slice(3, 5), slice(5, None)
-_PARAMETERS = 5 + _BENDS.shape[2]
+_PARAMETERS, _STATES = 5 + _BENDS.shape[2], 2 * len(SIGNALS)
+_MEANS, _CONCENTRATIONS, _BENT = slice(1, 3), slice(3, 5), slice(5, _PARAMETERS)
 _CONCENTRATION_FACTOR = CONCENTRATION_SPREAD * np.linalg.cholesky(
     np.array([[1, CONCENTRATION_CORRELATION], [CONCENTRATION_CORRELATION, 1]])
 )
 _LOG_NO = log_expit(-SIGNALS)
 _LOG_PRIOR = PREVALENCE_PRIOR @ log_expit([PREVALENCES, -PREVALENCES])
-_LUCK = np.random.default_rng(0).standard_normal((DRAWS // 2, 1, _PARAMETERS)) * [[1], [-1]]
-"""Fixed and mirrored, so that a log always gives the same result."""
+
+
+@cache
+def _luck(parameters: int) -> np.ndarray:
+    """Fixed and mirrored, so that a log always gives the same result."""
+    half = np.random.default_rng(0).standard_normal((DRAWS // 2, 1, parameters))
+    return (half * [[1], [-1]]).reshape(DRAWS, 1, parameters)
 
 
 class _Classes:
@@ -92,40 +99,51 @@ class _Classes:
 class _Data:
     """Each group counts by the chance of what was seen, given what it was picked for."""
 
-    seen: np.ndarray
-    """Groups x states."""
-    picked: np.ndarray
-    tasks: np.ndarray
+    seen: Groups
+    picked: Groups
+    scores: ScoreLikelihood | None
+    """Its parameters follow the mixture's."""
 
     def log_density(self, parameters: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        states = _Classes(parameters, centres).states
-        chance = (states @ self.seen.T) / (states @ self.picked.T)
-        return np.log(chance) @ self.tasks - (parameters**2).sum(axis=1) / 2
+        states = _Classes(parameters, centres).states[:, :, None]
+        seen, picked = (rows @ states for rows in self._likelihoods(parameters))
+        return np.log(seen / picked)[..., 0] @ self.seen.tasks - (parameters**2).sum(axis=1) / 2
 
     def newton(self, parameters: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A step uphill for each row, and the information there, from the groups' scores."""
-        classes = _Classes(parameters, centres)
+        """A step uphill for each row, and the information there, from the groups' gradients."""
+        classes, tasks = _Classes(parameters, centres), self.seen.tasks
         slopes = classes.slopes()
-        seen, picked = (classes.states[:, None] * rows for rows in (self.seen, self.picked))
+        seen, picked = (classes.states[:, None] * rows for rows in self._likelihoods(parameters))
         surprise = seen / seen.sum(axis=2, keepdims=True)
         surprise -= picked / picked.sum(axis=2, keepdims=True)
-        scores = surprise @ slopes
-        information = scores.mT @ (scores * self.tasks[:, None]) + np.eye(_PARAMETERS)
-        # States that are expected but not seen add curvature that no group's score shows.
-        unseen = np.maximum(-self.tasks @ surprise, 0)[:, :, None]
-        curvature = information + slopes.mT @ (slopes * unseen)
-        gradient = self.tasks @ scores - parameters
+        gradients = surprise @ slopes
+        if self.scores:
+            models = self.scores.at(parameters[:, _PARAMETERS:])
+            by_scores = models.gradient(self.seen, classes.states, seen)
+            by_scores -= models.gradient(self.picked, classes.states, picked)
+            gradients = np.dstack([gradients, by_scores])
+        information = gradients.mT @ (gradients * tasks[:, None]) + np.eye(parameters.shape[1])
+        # States that are expected but not seen add curvature that no group's gradient shows.
+        unseen, curvature = np.maximum(-tasks @ surprise, 0)[:, :, None], information.copy()
+        curvature[:, :_PARAMETERS, :_PARAMETERS] += slopes.mT @ (slopes * unseen)
+        gradient = tasks @ gradients - parameters
         return np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0], information
 
+    def _likelihoods(self, parameters: np.ndarray) -> list[np.ndarray]:
+        """(Rows x) groups x states, of what was seen and of what it was picked for."""
+        if not self.scores:
+            return [groups.likelihood.reshape(-1, _STATES) for groups in (self.seen, self.picked)]
+        models = self.scores.at(parameters[:, _PARAMETERS:])
+        return [models.likelihood(groups) for groups in (self.seen, self.picked)]
 
-def fit_mixture(seen: Groups, picked: np.ndarray) -> np.ndarray:
-    """Draws x classes x SIGNALS: the stream's joint distribution, drawn from its posterior.
 
-    `picked` has the shape of the groups' likelihood, and is that of what they were picked for.
+def fit_mixture(seen: Groups, picked: Groups, scores: ScoreLikelihood | None = None) -> np.ndarray:
+    """Draws x cells x classes x SIGNALS: the stream's joint distribution, from its posterior.
+
+    `picked` has the same groups as `seen`, with the likelihood of what they were picked for.
     """
-    shape = (-1, 2 * len(SIGNALS))
-    data = _Data(seen.likelihood.reshape(shape), picked.reshape(shape), seen.tasks)
-    rows, modes = np.arange(len(PREVALENCES)), np.zeros((len(PREVALENCES), _PARAMETERS))
+    data, size = _Data(seen, picked, scores), _PARAMETERS + (scores.parameters if scores else 0)
+    rows, modes = np.arange(len(PREVALENCES)), np.zeros((len(PREVALENCES), size))
     height, stride = data.log_density(modes, PREVALENCES), np.ones(len(rows))
     for _ in range(ROUNDS):
         step, information = data.newton(modes, PREVALENCES[rows])
@@ -146,5 +164,8 @@ def fit_mixture(seen: Groups, picked: np.ndarray) -> np.ndarray:
     mass = height + _LOG_PRIOR[rows] - np.log(np.linalg.diagonal(root)).sum(axis=1)
     mass = np.exp(mass - mass.max()).cumsum()
     row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
-    drawn = modes[row] + (_LUCK.reshape(DRAWS, 1, -1) @ np.linalg.inv(root)[row])[:, 0]
-    return _Classes(drawn, PREVALENCES[rows[row]]).states.reshape(DRAWS, 2, -1)
+    drawn = modes[row] + (_luck(size) @ np.linalg.inv(root)[row])[:, 0]
+    states = _Classes(drawn, PREVALENCES[rows[row]]).states
+    if scores:
+        states = scores.at(drawn[:, _PARAMETERS:]).by_cell(states)
+    return states.reshape(DRAWS, -1, 2, len(SIGNALS))

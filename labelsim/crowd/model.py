@@ -11,7 +11,8 @@ from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.bins import levels
 from labelsim.crowd.evidence import Evidence, weigh_evidence
 from labelsim.crowd.face_value import at_face_value, is_unchecked
-from labelsim.crowd.groups import group_tasks
+from labelsim.crowd.groups import Groups, group_tasks
+from labelsim.crowd.scores import ScoreCells, score_cells
 from labelsim.crowd.selection import Reading, Selection, as_read, contradicts, infer_selection
 from labelsim.crowd.stream import ANCHORING_TRUTHS, Stream, fit_stream
 from labelsim.crowd.worker_measures import WorkerMeasures
@@ -36,38 +37,17 @@ class CrowdModel:
     """What the gold, if any, was taken for."""
     evidence: Evidence
     stream: Stream
+    cells: ScoreCells | None = None
+    """A model's scores, if they tell anything."""
 
     @classmethod
     def fit(cls, answers: Answers) -> "CrowdModel":
         evidence, selection = _weigh(answers)
-        likelihood, nothing = evidence.likelihood, np.full(answers.tasks, UNKNOWN)
-        answered, reviews = answers.votes > 0, answers.review_truth
-        production = answered & ~answers.gold
-
-        def fit(tasks: np.ndarray, reviews: np.ndarray, gold: np.ndarray = nothing) -> Stream:
-            reviewed, golden = (
-                [group_tasks(likelihood, answered & (truth == side)) for side in (0, 1)]
-                for truth in (reviews, gold)
-            )
-            return fit_stream(group_tasks(likelihood, tasks), golden, reviewed)
-
-        def unless_gold() -> Stream:
-            if selection.otherwise is Reading.REVIEWS:
-                return fit(answered, answers.known_truth)
-            if selection.otherwise is Reading.CORRECTIONS:
-                return fit(answered, reviews)
-            apart = fit(production, reviews)
-            return fit(answered, reviews).widened(apart, ADDED) if selection.same_votes else apart
-
-        if not production.any():
-            stream = fit(answered, answers.known_truth)
-        elif selection.trust == 0:
-            stream = unless_gold()
-        else:
-            stream = fit(production, reviews, answers.gold_truth)
-            if selection.trust < 1:
-                stream = stream.blended(unless_gold(), 1 - selection.trust)
-        return cls(answers, selection.reading, evidence, stream)
+        model = cls(answers, selection.reading, evidence, _fit_stream(answers, evidence, selection))
+        if answers.score is not None and (cells := score_cells(answers, model.probability)):
+            stream = _fit_stream(answers, evidence, selection, cells)
+            return replace(model, stream=stream, cells=cells)
+        return model
 
     def __repr__(self) -> str:
         return f"<CrowdModel of {self.given.workers:,} workers and {self.given.tasks:,} tasks>"
@@ -80,15 +60,37 @@ class CrowdModel:
     @cached_property
     def unchecked(self) -> bool:
         """Whether hardly anything checks the answers, which are then taken at face value."""
-        return is_unchecked(self.answers)
+        return not self.uses_score and is_unchecked(self.answers)
+
+    @property
+    def uses_score(self) -> bool:
+        return self.cells is not None
+
+    @cached_property
+    def score_evidence(self) -> np.ndarray:
+        """Per task: how far a model's score moves the log-odds that its answers give."""
+        if self.cells is None:
+            return np.zeros(self.given.tasks)
+        likelihood, place = self.evidence.likelihood, self.cells.place
+        below, above = (
+            self.stream.log_odds(likelihood, self.cells.cell(whole))
+            for whole in (np.floor(place), np.ceil(place))
+        )
+        return below + place % 1 * (above - below) - self.stream.log_odds(likelihood)
 
     @cached_property
     def probability(self) -> np.ndarray:
-        """Per task: that a production task with these answers is positive. NaN without any."""
+        """Per task: that a production task with these answers and this score is positive.
+
+        NaN for a task with neither.
+        """
         odds, alike = self.stream.log_odds(self.evidence.likelihood), self.evidence.pattern
         # Tasks with the very same answers get their mean, whichever folds they fell in.
         odds = (np.bincount(alike, odds) / np.bincount(alike))[alike]
-        probability = np.where(self.given.votes > 0, expit(odds), np.nan)
+        seen = self.given.votes > 0
+        if self.given.score is not None:
+            seen |= ~np.isnan(self.given.score)
+        probability = np.where(seen, expit(odds + self.score_evidence), np.nan)
         return at_face_value(self.answers, probability) if self.unchecked else probability
 
     @cached_property
@@ -110,8 +112,8 @@ class CrowdModel:
     def draw_classes(self, tasks: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Whether each of these tasks is positive, in one draw from the posterior."""
         drawn = replace(self.stream, states=random.choice(self.stream.draws))
-        likelihood = self.evidence.likelihood[tasks]
-        shift = drawn.log_odds(likelihood) - self.stream.log_odds(likelihood)
+        seen = self.evidence.likelihood[tasks], self.cells.cell()[tasks] if self.cells else None
+        shift = drawn.log_odds(*seen) - self.stream.log_odds(*seen)
         return random.random(len(tasks)) < expit(logit(self.belief[tasks]) + shift)
 
     def updated(self, tasks: ArrayLike, workers: ArrayLike, values: ArrayLike) -> "CrowdModel":
@@ -136,3 +138,36 @@ def _weigh(answers: Answers) -> tuple[Evidence, Selection]:
     if selection.trust == 0 and selection.otherwise is not Reading.REVIEWS and selection.same_votes:
         return weigh_evidence(answers, answers.review_truth), selection
     return evidence, selection
+
+
+def _fit_stream(
+    answers: Answers, evidence: Evidence, selection: Selection, cells: ScoreCells | None = None
+) -> Stream:
+    """With each truth used as it was picked."""
+    cell, nothing = cells.cell() if cells else None, np.full(answers.tasks, UNKNOWN)
+    seen = answers.votes > 0 if cell is None else (answers.votes > 0) | (cell > 0)
+    production, reviews = seen & ~answers.gold, answers.review_truth
+
+    def grouped(tasks: np.ndarray) -> Groups:
+        return group_tasks(evidence.likelihood, tasks, cell=cell)
+
+    def fit(tasks: np.ndarray, reviews: np.ndarray, gold: np.ndarray = nothing) -> Stream:
+        reviewed, golden = (
+            [grouped(seen & (truth == side)) for side in (0, 1)] for truth in (reviews, gold)
+        )
+        return fit_stream(grouped(tasks), golden, reviewed, cells)
+
+    def unless_gold() -> Stream:
+        if selection.otherwise is Reading.REVIEWS:
+            return fit(seen, answers.known_truth)
+        if selection.otherwise is Reading.CORRECTIONS:
+            return fit(seen, reviews)
+        apart = fit(production, reviews)
+        return fit(seen, reviews).widened(apart, ADDED) if selection.same_votes else apart
+
+    if not production.any():
+        return fit(seen, answers.known_truth)
+    if selection.trust == 0:
+        return unless_gold()
+    stream = fit(production, reviews, answers.gold_truth)
+    return stream.blended(unless_gold(), 1 - selection.trust) if selection.trust < 1 else stream

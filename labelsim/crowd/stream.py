@@ -8,6 +8,8 @@ from scipy.special import expit, logit
 
 from labelsim.crowd.groups import Groups, mean_signal
 from labelsim.crowd.mixture import fit_mixture
+from labelsim.crowd.score_likelihood import ScoreLikelihood
+from labelsim.crowd.scores import ScoreCells
 
 MOST_OF_RARER_SIDE = 100
 """However long, the stream counts as no more than this many tasks on the rarer side of zero, or
@@ -22,14 +24,15 @@ _LIMIT = 20
 @dataclass(frozen=True)
 class Stream:
     draws: np.ndarray
-    """Draws x classes x SIGNALS: the joint distribution of a production task's class and signal."""
+    """Draws x cells x classes x SIGNALS: the joint distribution of a production task's score, class
+    and signal. Cell 0 leaves the score out, and is the only one where there are no scores."""
     states: np.ndarray
-    """Classes x SIGNALS: the one distribution that probabilities are taken from."""
+    """Cells x classes x SIGNALS: the one distribution that probabilities are taken from."""
 
     @property
     def prevalence(self) -> float:
         """Among further tasks of this stream."""
-        return float(self.states[1].sum())
+        return float(self.states[0, 1].sum())
 
     def blended(self, other: "Stream", share: float) -> "Stream":
         """A posterior in which `other` has that share."""
@@ -39,33 +42,39 @@ class Stream:
     def widened(self, other: "Stream", share: float) -> "Stream":
         """The same probabilities, with intervals that allow for `other`."""
         theirs = np.diff(np.floor(share * np.arange(len(self.draws) + 1))) > 0
-        return Stream(np.where(theirs[:, None, None], other.draws, self.draws), self.states)
+        return Stream(np.where(theirs[:, None, None, None], other.draws, self.draws), self.states)
 
-    def log_odds(self, likelihood: np.ndarray) -> np.ndarray:
+    def log_odds(self, likelihood: np.ndarray, cell: np.ndarray | None = None) -> np.ndarray:
         """Per task, from tasks x classes x SIGNALS."""
-        no, yes = (likelihood[:, side] @ self.states[side].astype(np.float32) for side in (0, 1))
+        states = self.states.astype(np.float32)
+        if cell is None:
+            no, yes = (likelihood[:, side] @ states[0, side] for side in (0, 1))
+        else:
+            no, yes = np.einsum("tcs,tcs->ct", likelihood, states[cell])
         return (np.log(yes, dtype=float) - np.log(no, dtype=float)).clip(-_LIMIT, _LIMIT)
 
     def chances(self, groups: Groups) -> np.ndarray:
         """Draws x groups: the share of each group that is positive."""
-        no, yes = (self.draws[:, side] @ groups.likelihood[:, side].T for side in (0, 1))
+        no, yes = np.einsum("dgcs,gcs->cdg", self.draws[:, groups.cell], groups.likelihood)
         chances = (yes / (no + yes)).clip(1e-9, 1 - 1e-9)
         shift, slope = np.random.default_rng(0).standard_normal((2, len(chances), 1))
         usual = logit(chances.mean(axis=0)).clip(-4, 4)
         return expit(logit(chances) + SHIFT_DOUBT * shift + SLOPE_DOUBT * slope * usual)
 
 
-def fit_stream(stream: Groups, gold: Sequence[Groups], reviewed: Sequence[Groups]) -> Stream:
+def fit_stream(
+    stream: Groups, gold: Sequence[Groups], reviewed: Sequence[Groups], cells: ScoreCells | None
+) -> Stream:
     """`stream` has every production task. The others have the negatives, then the positives."""
     yes_side = stream.tasks @ (mean_signal(stream.likelihood) > 0)
     rarer_side = min(yes_side, stream.tasks.sum() - yes_side)
     stream = stream.weighing(1 / (1 + rarer_side / MOST_OF_RARER_SIDE))
     if min((reviewed[side] + gold[side]).tasks.sum() for side in (0, 1)) < ANCHORING_TRUTHS:
         stream = stream.by_signal()
-    seen, picked = stream, [np.ones_like(stream.likelihood)]
+    seen, picked = stream, stream.blank()
     for side in (0, 1):
-        # A review was picked for its answers, and gold for its class.
+        # A review was picked for its answers or score, and gold for its class.
         seen += reviewed[side].of_class(side) + gold[side].of_class(side)
-        picked += [reviewed[side].likelihood, 1.0 * (gold[side].of_class(side).likelihood > 0)]
-    draws = fit_mixture(seen, np.concatenate(picked))
+        picked += reviewed[side] + gold[side].blank().of_class(side)
+    draws = fit_mixture(seen, picked, cells and ScoreLikelihood(cells))
     return Stream(draws, draws.mean(axis=0))
