@@ -27,6 +27,13 @@ TYPICAL_POWER = 0.7
 """A worker counts toward the typical one by their answers times their skill to this power."""
 
 
+def smooth_terms(points: np.ndarray, length: float, terms: int) -> np.ndarray:
+    """Points x terms: the leading eigenfunctions of a Gaussian process with unit variance."""
+    values, vectors = np.linalg.eigh(np.exp(-0.5 * ((points[:, None] - points) / length) ** 2))
+    vectors *= np.sign(vectors[0])  # libraries differ in their signs
+    return vectors[:, -terms:] * np.sqrt(values[-terms:].clip(0))
+
+
 @dataclass(frozen=True)
 class WorkerTypes:
     skill: np.ndarray

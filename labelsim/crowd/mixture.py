@@ -8,14 +8,16 @@ The posterior is a Laplace approximation around each of several prevalences. Whe
 tell hard negatives from positives, it spreads over all of those, and intervals are wide.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_expit
 
 from labelsim.crowd.groups import Groups
-from labelsim.crowd.likelihood import SIGNALS
+from labelsim.crowd.likelihood import SIGNALS, smooth_terms
 from labelsim.crowd.score_likelihood import ScoreLikelihood
 
 MEAN, MEAN_SPREAD = np.array([-2.1, 1.0]), np.array([0.9, 0.8])
@@ -38,12 +40,8 @@ DRAWS = 600
 
 def _bends() -> np.ndarray:
     """Classes x SIGNALS x terms: the Gaussian process's leading eigenfunctions."""
-    kernel = np.exp(-0.5 * ((SIGNALS[:, None] - SIGNALS) / BEND_LENGTH) ** 2)
-    values, vectors = np.linalg.eigh(kernel)
-    vectors *= np.sign(vectors[0])  # libraries differ in their signs
-    terms = vectors[:, -BEND_TERMS:] * np.sqrt(values[-BEND_TERMS:])
     scales = np.array([[OWN_BEND, 0, SHARED_BEND], [0, OWN_BEND, SHARED_BEND]])
-    return np.kron(scales[:, None], terms)
+    return np.kron(scales[:, None], smooth_terms(SIGNALS, BEND_LENGTH, BEND_TERMS))
 
 
 # Parameters are standard normal under the prior: the prevalence, the betas, then the bends.
@@ -137,12 +135,42 @@ class _Data:
         return [models.likelihood(groups) for groups in (self.seen, self.picked)]
 
 
-def fit_mixture(seen: Groups, picked: Groups, scores: ScoreLikelihood | None = None) -> np.ndarray:
+class _Peaks(NamedTuple):
+    """Normal approximations of the posterior, one around each prevalence that is not negligible."""
+
+    centres: np.ndarray
+    modes: np.ndarray
+    root: np.ndarray
+    """The Cholesky factor of the information."""
+    log_mass: np.ndarray
+
+
+def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] = ()) -> np.ndarray:
     """Draws x cells x classes x SIGNALS: the stream's joint distribution, from its posterior.
 
     `picked` has the same groups as `seen`, with the likelihood of what they were picked for.
+    `scores` are rival accounts of a model's scores, which are equally likely beforehand.
     """
-    data, size = _Data(seen, picked, scores), _PARAMETERS + (scores.parameters if scores else 0)
+    accounts = [_Data(seen, picked, account) for account in scores] or [_Data(seen, picked, None)]
+    peaks = [_climb(data) for data in accounts]
+    centres, modes, root, log_mass = map(np.concatenate, zip(*peaks, strict=True))
+    mass = np.exp(log_mass - log_mass.max()).cumsum()
+    row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
+    drawn = modes[row] + (_luck(modes.shape[1]) @ np.linalg.inv(root)[row])[:, 0]
+    states = _Classes(drawn, centres[row]).states
+    if scores:
+        account = np.repeat(range(len(scores)), [len(one.centres) for one in peaks])[row]
+        states = np.concatenate(
+            [
+                scores[number].at(drawn[account == number, _PARAMETERS:]).by_cell(states[account == number])
+                for number in np.unique(account)
+            ]
+        )
+    return states.reshape(DRAWS, -1, 2, len(SIGNALS))
+
+
+def _climb(data: _Data) -> _Peaks:
+    size = _PARAMETERS + (data.scores.parameters if data.scores else 0)
     rows, modes = np.arange(len(PREVALENCES)), np.zeros((len(PREVALENCES), size))
     height, stride = data.log_density(modes, PREVALENCES), np.ones(len(rows))
     for _ in range(ROUNDS):
@@ -161,11 +189,5 @@ def fit_mixture(seen: Groups, picked: Groups, scores: ScoreLikelihood | None = N
             break
 
     root = np.linalg.cholesky(information)
-    mass = height + _LOG_PRIOR[rows] - np.log(np.linalg.diagonal(root)).sum(axis=1)
-    mass = np.exp(mass - mass.max()).cumsum()
-    row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
-    drawn = modes[row] + (_luck(size) @ np.linalg.inv(root)[row])[:, 0]
-    states = _Classes(drawn, PREVALENCES[rows[row]]).states
-    if scores:
-        states = scores.at(drawn[:, _PARAMETERS:]).by_cell(states)
-    return states.reshape(DRAWS, -1, 2, len(SIGNALS))
+    log_mass = height + _LOG_PRIOR[rows] - np.log(np.linalg.diagonal(root)).sum(axis=1)
+    return _Peaks(PREVALENCES[rows], modes, root, log_mass)

@@ -6,20 +6,35 @@ the task's signal toward it. All this is fitted together with the stream's mixtu
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from labelsim.crowd.groups import Groups
-from labelsim.crowd.likelihood import SIGNALS
+from labelsim.crowd.likelihood import SIGNALS, smooth_terms
 from labelsim.crowd.scores import ScoreCells
 
-SKILL, SKILL_SPREAD = 1.5, 1.5
-"""The prior of the class's log-odds per normal quantile of the score."""
-SKILL_BEND, BEND_LENGTH = 0.8, 1.0
-"""The deviation of those log-odds from a straight line, and over how many quantiles it bends."""
-OVERLAP, OVERLAP_SPREAD = 0.1, 0.15
-"""The prior of the tilt per unit of signal."""
+
+class ScorePrior(NamedTuple):
+    skill: float
+    """The class's log-odds per normal quantile of the score."""
+    skill_spread: float
+    skill_bend: float
+    """The deviation of those log-odds from a straight line."""
+    overlap: float
+    """The tilt per quantile and unit of signal."""
+    overlap_spread: float
+    overlap_bend: float
+
+
+OWN_JUDGE = ScorePrior(1.5, 1.5, 0.8, overlap=0.1, overlap_spread=0.15, overlap_bend=0.4)
+ECHO = ScorePrior(0.5, 1.0, 0.5, overlap=0.4, overlap_spread=0.4, overlap_bend=2.5)
+"""A model mostly errs in its own way, or mostly repeats the crowd, as one trained on its labels
+does. The data weigh the two. Under the first alone, an echo's errors would pass for positives."""
+PRIORS = (OWN_JUDGE, ECHO)
+QUANTILE_LENGTH, SIGNAL_LENGTH, BEND_TERMS = 1.2, 2.5, 4
+"""Over how many quantiles, and how much signal, the tilts bend."""
 SHARE_SPREAD = 1.5
 """Of the logarithm of each bin's share, beside those tilts."""
 PULL, PULL_SPREAD, PULL_BLUR = 1.0, 0.9, 0.5
@@ -32,23 +47,22 @@ _STATES = 2 * len(SIGNALS)
 class ScoreLikelihood:
     """Parameters are standard normal under the prior. The first is the suggestion's pull."""
 
-    def __init__(self, cells: ScoreCells) -> None:
+    def __init__(self, cells: ScoreCells, prior: ScorePrior) -> None:
         self.pushes, self.bins = cells.pushes, len(cells.shares) + 1
-        quantile, positive = cells.quantiles, np.repeat([0.0, 1.0], len(SIGNALS))
-        by_class, by_signal = np.outer(quantile, positive), np.outer(quantile, np.tile(SIGNALS, 2))
-        kernel = np.exp(-0.5 * ((quantile[:, None] - quantile) / BEND_LENGTH) ** 2)
-        bends = SKILL_BEND * np.linalg.cholesky(kernel + 1e-6 * np.eye(len(quantile)))
-        self.centre = np.log(cells.shares)[:, None] + SKILL * by_class + OVERLAP * by_signal
-        self.design = np.dstack(
-            [
-                np.zeros_like(by_class),
-                SKILL_SPREAD * by_class,
-                OVERLAP_SPREAD * by_signal,
-                bends[:, None] * positive[:, None],
-                SHARE_SPREAD * np.eye(len(quantile))[:, None].repeat(_STATES, axis=1),
-            ]
-        )
+        quantile, bends = cells.quantiles[:, None], smooth_terms(cells.quantiles, QUANTILE_LENGTH, BEND_TERMS)
+        positive, signal = np.repeat([[0], [1]], len(SIGNALS), axis=0), np.tile(SIGNALS, 2)[:, None]
+        signal_bends = np.tile(smooth_terms(SIGNALS, SIGNAL_LENGTH, BEND_TERMS), (2, 1))
+        terms = [
+            (quantile, np.zeros_like(signal)),
+            (quantile, prior.skill_spread * positive),
+            (bends, prior.skill_bend * positive),
+            (quantile, prior.overlap_spread * signal),
+            (bends, prior.overlap_bend * signal_bends),
+            (np.eye(len(quantile)), np.full_like(signal, SHARE_SPREAD)),
+        ]
+        self.design = np.dstack([np.kron(by_bin[:, None], by_state) for by_bin, by_state in terms])
         """Bins x states x parameters: the slopes of the bins' logits."""
+        self.centre = np.log(cells.shares)[:, None] + quantile * (prior.skill * positive + prior.overlap * signal).T
         self.parameters = self.design.shape[2]
 
     def at(self, parameters: np.ndarray) -> "ScoreModels":

@@ -14,7 +14,7 @@ from labelsim.crowd.answers import UNKNOWN, Answers
 
 _EDGES = np.array([-2.2, -1.5, -0.8, 0.0, 0.5, 0.9, 1.25, 1.55, 1.85, 2.15, 2.5, 2.9])
 """Of the bins, as normal quantiles. They are finer at the top, where rare positives lie."""
-TELLING, TELLING_REVERSED = 2.5, 3.3
+TELLING, TELLING_REVERSED = 2.0, 3.0
 """The standard errors by which a score must go with the answers and truths, or against them."""
 _PUSH_STEPS = 2
 """The share of a task's people who were shown the suggestion is rounded to halves."""

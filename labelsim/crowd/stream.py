@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from labelsim.crowd.groups import Groups, mean_signal
 from labelsim.crowd.mixture import fit_mixture
-from labelsim.crowd.score_likelihood import ScoreLikelihood
+from labelsim.crowd.score_likelihood import PRIORS, ScoreLikelihood
 from labelsim.crowd.scores import ScoreCells
 
 MOST_OF_RARER_SIDE = 100
@@ -76,5 +76,6 @@ def fit_stream(
         # A review was picked for its answers or score, and gold for its class.
         seen += reviewed[side].of_class(side) + gold[side].of_class(side)
         picked += reviewed[side] + gold[side].blank().of_class(side)
-    draws = fit_mixture(seen, picked, cells and ScoreLikelihood(cells))
+    scores = [ScoreLikelihood(cells, prior) for prior in PRIORS] if cells else []
+    draws = fit_mixture(seen, picked, scores)
     return Stream(draws, draws.mean(axis=0))

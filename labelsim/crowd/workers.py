@@ -51,7 +51,7 @@ class WorkerFit:
         self.looks = Looks()
         self.prevalence = 0.5
         self.types = EQUAL_EXPOSURE
-        self.shares = self.types.prior[: bins - 1]
+        self.shares = self.types.prior[: len(self.paths) // 2]
         """Questions x types."""
         self.log_replies = np.log(self.types.replies(self.looks.values))
         typical = np.tensordot(self.shares[0], self.log_replies, 1).repeat(bins // 2, axis=0)

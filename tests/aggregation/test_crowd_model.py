@@ -121,11 +121,13 @@ def test_the_mixture_recovers_a_beta_binomial_stream():
     classes /= classes.sum(axis=1, keepdims=True)
     likelihood = votes_likelihood(9)
     by_class = 1e5 * (likelihood * classes).sum(axis=2).T
-    seen, picked = Groups(likelihood, [0.95, 0.05] @ by_class), [np.ones_like(likelihood)]
+    no_scores = np.zeros(len(likelihood), int)
+    seen = Groups(likelihood, [0.95, 0.05] @ by_class, no_scores)
+    picked = seen.blank()
     for side in (0, 1):
-        gold = Groups(likelihood, by_class[side]).of_class(side)
-        seen, picked = seen + gold, [*picked, 1.0 * (gold.likelihood > 0)]
-    prevalence = mixture.fit_mixture(seen, np.concatenate(picked))[:, 1].sum(axis=1)
+        gold = Groups(likelihood, by_class[side], no_scores).of_class(side)
+        seen, picked = seen + gold, picked + gold.blank().of_class(side)
+    prevalence = mixture.fit_mixture(seen, picked)[:, 0, 1].sum(axis=1)
     assert prevalence.mean() == pytest.approx(0.05, abs=0.002) and prevalence.std() < 0.003
 
 

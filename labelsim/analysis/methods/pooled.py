@@ -9,4 +9,4 @@ def pooled(answers: Answers) -> Estimate:
     return Estimate(CrowdModel.fit(answers).probability)
 
 
-POOLED = each_crowd(pooled)
+POOLED = each_crowd(pooled, uses_scores=True)
