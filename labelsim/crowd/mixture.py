@@ -162,7 +162,9 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
         account = np.repeat(range(len(scores)), [len(one.centres) for one in peaks])[row]
         states = np.concatenate(
             [
-                scores[number].at(drawn[account == number, _PARAMETERS:]).by_cell(states[account == number])
+                scores[number]
+                .at(drawn[account == number, _PARAMETERS:])
+                .by_cell(states[account == number])
                 for number in np.unique(account)
             ]
         )

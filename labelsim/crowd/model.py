@@ -67,6 +67,16 @@ class CrowdModel:
         return self.cells is not None
 
     @cached_property
+    def score_auc(self) -> float:
+        """The chance that a positive task outscores a negative one. NaN if the score is unused."""
+        if self.cells is None:
+            return np.nan
+        by_bin = self.stream.states[1 : len(self.cells.shares) + 1].sum(axis=2)
+        negative, positive = (by_bin / by_bin.sum(axis=0)).T
+        auc = float(positive @ (negative.cumsum() - negative / 2))
+        return 1 - auc if self.cells.reversed else auc
+
+    @cached_property
     def score_evidence(self) -> np.ndarray:
         """Per task: how far a model's score moves the log-odds that its answers give."""
         if self.cells is None:

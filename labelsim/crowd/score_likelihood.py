@@ -49,7 +49,10 @@ class ScoreLikelihood:
 
     def __init__(self, cells: ScoreCells, prior: ScorePrior) -> None:
         self.pushes, self.bins = cells.pushes, len(cells.shares) + 1
-        quantile, bends = cells.quantiles[:, None], smooth_terms(cells.quantiles, QUANTILE_LENGTH, BEND_TERMS)
+        quantile, bends = (
+            cells.quantiles[:, None],
+            smooth_terms(cells.quantiles, QUANTILE_LENGTH, BEND_TERMS),
+        )
         positive, signal = np.repeat([[0], [1]], len(SIGNALS), axis=0), np.tile(SIGNALS, 2)[:, None]
         signal_bends = np.tile(smooth_terms(SIGNALS, SIGNAL_LENGTH, BEND_TERMS), (2, 1))
         terms = [
@@ -62,7 +65,10 @@ class ScoreLikelihood:
         ]
         self.design = np.dstack([np.kron(by_bin[:, None], by_state) for by_bin, by_state in terms])
         """Bins x states x parameters: the slopes of the bins' logits."""
-        self.centre = np.log(cells.shares)[:, None] + quantile * (prior.skill * positive + prior.overlap * signal).T
+        self.centre = (
+            np.log(cells.shares)[:, None]
+            + quantile * (prior.skill * positive + prior.overlap * signal).T
+        )
         self.parameters = self.design.shape[2]
 
     def at(self, parameters: np.ndarray) -> "ScoreModels":

@@ -32,6 +32,8 @@ class ScoreCells:
     """Per bin: of the tasks with a score."""
     pushes: np.ndarray
     """The share of people shown a suggestion, negative if it was no. The first is 0."""
+    reversed: bool
+    """Whether lower scores speak for a positive. Bins then run from the highest scores down."""
 
     def cell(self, place: np.ndarray | None = None) -> np.ndarray:
         """Per task: the cell of its own bin, or of the one in `place`."""
@@ -68,7 +70,9 @@ def score_cells(answers: Answers, probability: np.ndarray) -> ScoreCells | None:
         side = scored * np.where(suggests_yes(answers.score), 1, -1)
         steps = side * np.floor(_PUSH_STEPS * shown + 0.5).astype(int)
     push, used = pd.factorize(np.append(0, steps))
-    return ScoreCells(place, push[1:], quantiles, counts / len(ranks), used / _PUSH_STEPS)
+    return ScoreCells(
+        place, push[1:], quantiles, counts / len(ranks), used / _PUSH_STEPS, association < 0
+    )
 
 
 def _association(quantile: np.ndarray, belief: np.ndarray) -> float:
