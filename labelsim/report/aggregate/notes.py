@@ -34,7 +34,20 @@ _READ_AS = {
 def log_notes(result: LabelledLog) -> tuple[str, ...]:
     says_nothing = METHODS[result.method] is not POOLED and not result.log.answers.gold.any()
     on_truths = () if says_nothing else _truth_notes(result.truth_reader)
-    return (*result.reading_notes, *on_truths, *result.method_notes)
+    on_scores = () if result.log.answers.score is None else (_score_note(result.model),)
+    return (*result.reading_notes, *on_truths, *on_scores, *result.method_notes)
+
+
+def _score_note(model: CrowdModel) -> str:
+    if not model.uses_score:
+        unanswered = np.count_nonzero(model.given.votes == 0)
+        return (
+            "The model's scores go with neither the answers nor the truths, so they count for "
+            "nothing." + " Tasks without an answer got the prevalence." * bool(unanswered)
+        )
+    auc = model.score_auc
+    way = "" if auc >= 0.5 else ", in reverse: lower scores speak for a positive"
+    return f"Used the model's scores{way}. Their AUC seems to be about {max(auc, 1 - auc):.2f}."
 
 
 def _truth_notes(model: CrowdModel) -> Iterator[str]:
