@@ -28,6 +28,12 @@ class TaskSet:
     """Tasks x attributes: what the platform withholds. It may change while the contest runs."""
     score: np.ndarray | None = None
     """The assistant's score, from 0 to 1, if there is an assistant."""
+    period: np.ndarray | None = None
+    """In a stream that changes, the period in which a production task is posted, from 1; else 0."""
+
+    def posted(self, period: int) -> np.ndarray:
+        """The production tasks of one period."""
+        return np.flatnonzero(self.period == period)
 
     def __len__(self) -> int:
         return len(self.truth)

@@ -6,6 +6,7 @@ from labelsim.engine.tasks.images import check_images
 from labelsim.engine.tasks.tables import check_table
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import MAX_PEOPLE, Scenario
+from labelsim.sim.feasibility import most_votes
 from labelsim.sim.routing import ROUTERS
 
 MAX_SAMPLED_ANSWERS = 300_000_000
@@ -25,6 +26,7 @@ def check(scenario: Scenario) -> None:
     _check_size(scenario)
     _check_gold(scenario)
     _check_blocks(scenario)
+    _check_periods(scenario)
     _check_data(scenario)
 
 
@@ -49,6 +51,13 @@ def _check_crowd(scenario: Scenario) -> None:
             f"labels.votes is {votes}, but the crowd has only {people} "
             f"{'person' if people == 1 else 'people'} and nobody answers a task twice; "
             "lower labels.votes or raise the crowd's count"
+        )
+    room = most_votes(scenario, scenario.gold.share)
+    if scenario.contest.routing == "fixed" and votes > room:
+        raise ScenarioError(
+            f"labels.votes is {votes}, but with its max_answers the crowd can give a task only "
+            f"about {room:.3g} answers beside the gold; raise the crowd's count or max_answers, "
+            "set its replaced = true, or lower labels.votes"
         )
     if any(size > votes for size in scenario.labels.sizes or ()):
         raise ScenarioError(f"labels.sizes cannot exceed labels.votes = {votes}; lower them")
@@ -80,7 +89,25 @@ def _check_blocks(scenario: Scenario) -> None:
             if group not in scenario.crowd:
                 raise ScenarioError(f"{key}.groups: {unknown('group', group, scenario.crowd)}")
         if block.prevalence is not None and scenario.contest.routing != "open":
-            raise ScenarioError(f"{key}.prevalence needs open routing; remove it")
+            raise ScenarioError(
+                f"{key}.prevalence needs open routing; for a stream whose prevalence changes "
+                "under any routing, set tasks.periods instead"
+            )
+        if block.prevalence is not None and scenario.tasks.periods:
+            raise ScenarioError(f"{key}.prevalence and tasks.periods cannot both be set")
+
+
+def _check_periods(scenario: Scenario) -> None:
+    periods, routing = scenario.tasks.periods, scenario.contest.routing
+    if not periods:
+        return
+    if not scenario.period_hours:
+        raise ScenarioError("tasks.periods need time; set tasks.period_hours or contest.hours")
+    if routing != "open" and not hasattr(ROUTERS[routing], "queue"):
+        raise ScenarioError(
+            f"tasks.periods need a routing policy with a `queue` method, which {routing!r} lacks; "
+            "see docs/routing.md"
+        )
 
 
 def _check_data(scenario: Scenario) -> None:

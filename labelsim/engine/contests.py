@@ -14,7 +14,7 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.assistant import with_scores
 from labelsim.sim.contest import Outcome, play_contest
-from labelsim.sim.tasks import synthetic_tasks
+from labelsim.sim.tasks import in_periods, synthetic_tasks
 
 
 class Played(NamedTuple):
@@ -26,10 +26,15 @@ class Played(NamedTuple):
 def simulate(scenario: ScenarioSource, replicate: int = 0) -> pd.DataFrame:
     """Play one contest and return its simulated judgments. A sweep is not applied.
 
+    If something happened on the way, such as work left unfinished, `attrs["notes"]` says what.
+
     >>> judgments = labelsim.simulate("feedback-prevalence")
     >>> gold = judgments.query("gold")
     """
-    return play(arm_scenario(as_scenario(scenario), {}), replicate).outcome.table
+    outcome = play(arm_scenario(as_scenario(scenario), {}), replicate).outcome
+    if outcome.notes:
+        outcome.table.attrs["notes"] = list(map(str, outcome.notes))
+    return outcome.table
 
 
 def play(scenario: Scenario, replicate: int) -> Played:
@@ -39,6 +44,8 @@ def play(scenario: Scenario, replicate: int) -> Played:
         scenario = with_draw(scenario, draw)
     draws = Draws(scenario.seed, replicate)
     tasks = build_tasks(scenario, draws)
+    if scenario.tasks.periods:
+        tasks = in_periods(tasks, scenario.tasks.periods, draws)
     if scenario.assistant is not None:
         tasks = with_scores(tasks, scenario.assistant, draws)
     if scenario.steered:

@@ -48,6 +48,8 @@ def file_or_name(source: ScenarioSource) -> str | None:
 
 def with_draw(scenario: Scenario, draw: Mapping[str, float]) -> Scenario:
     """The scenario at one plausible set of its uncertain values."""
+    if scenario.tasks.periods:
+        draw = {key: value for key, value in draw.items() if key != "tasks.prevalence"}
     return changed(scenario.model_copy(update={"uncertainty": []}), draw)
 
 
@@ -97,6 +99,11 @@ def resolved(scenario: Scenario) -> Scenario:
     if not scenario.tasks.from_data and not swept & {"tasks", "tasks.table", "tasks.images"}:
         for section, defaults in _WITHOUT_DATA.items():
             settings[section] = defaults | settings.get(section, {})
+    if periods := scenario.tasks.periods:
+        if "tasks.prevalence" in swept:
+            raise ScenarioError("tasks.periods replaces tasks.prevalence; sweep the periods")
+        if not swept & {"tasks", "tasks.periods"}:
+            settings["tasks"]["prevalence"] = sum(periods) / len(periods)
     if scenario.active is not None and scenario.contest.routing == "open":
         settings.setdefault("contest", {})["routing"] = "fixed"
     groups = settings.setdefault("crowd", {name: {} for name in scenario.crowd})

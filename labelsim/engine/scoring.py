@@ -123,7 +123,9 @@ class Labelling:
             )
 
         groups = self.scenario.crowd.items()
-        people = np.concatenate([tickets(group.count, "group", name) for name, group in groups])
+        newcomers = max(self.log.worker_names.max() + 1 - self.scenario.people, 0)
+        own = [tickets(group.count, "group", name) for name, group in groups]
+        people = np.concatenate([*own, tickets(newcomers, "newcomers")])
         tasks = tickets(len(self.tasks), "task")[self.log.task_names]
         return resample(answers, self.scenario.labels.votes, tasks, people[self.log.worker_names])
 

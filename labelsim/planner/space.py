@@ -12,6 +12,7 @@ from labelsim.analysis.methods import METHODS
 from labelsim.engine.loading import arm_scenario, blamed_on
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
+from labelsim.sim.feasibility import most_votes
 from labelsim.sim.tasks import positives_among
 
 T = TypeVar("T")
@@ -197,6 +198,8 @@ class Space:
                 feedback, prevalence, count = (ladders[lever][0] for lever in (1, 2, 4))
             efforts, aims = buying[routing]
             for (i, effort), (j, aim) in product(enumerate(efforts), enumerate(aims)):
+                if routing == "fixed" and effort > most_votes(self.scenario, share):
+                    continue
                 gold = (feedback, prevalence, share, count)
                 yield (*place, i, j), Policy(response, *gold, routing, effort, aim)
 

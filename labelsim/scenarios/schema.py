@@ -29,6 +29,11 @@ class Tasks(Section):
     """How many. Unset: 750, or all that `table` or `images` offers."""
     prevalence: Share | None = None
     """The share that is positive. Unset: 0.2, or that of `table` or `images`."""
+    periods: list[Share] = Field([], max_length=1000)
+    """A stream that changes: the prevalences of equal parts of it, which are posted one after
+    another. Their mean replaces `prevalence`."""
+    period_hours: float | None = Field(None, gt=0, le=1e6)
+    """The time from one period to the next. Unset: they divide `contest.hours` evenly."""
     feedback: bool = False
     """Whether people are shown the right answer after a production trial, as in a laboratory."""
     rotations: Literal[1, 2, 3, 4] = 1
@@ -174,6 +179,9 @@ class Group(Section):
     """How much stamina differs between people (standard deviation of its logarithm)."""
     max_answers: Trials | None = None
     """The most that one person gives under any routing, gold included. Unset: no limit."""
+    replaced: bool = False
+    """Whether a newcomer takes the place of someone who reaches `max_answers`. Not under open
+    routing, where no work is left to finish."""
     price: Amount | None = None
     """Of one answer. Unset: `costs.judgment`."""
     sitting: float = Field(300, ge=1, le=MAX_TASKS)
@@ -181,7 +189,11 @@ class Group(Section):
     break_hours: Hours = 4.0
     """The mean time between sittings."""
     seconds: float = Field(2.5, gt=0, le=1e6)
-    """The median time for one trial."""
+    """The median time for a person's first trial."""
+    speedup: float = Field(0.0, ge=0, le=1)
+    """The power law of practice: trial n takes `seconds` times n to the power of minus this."""
+    practised_after: Trials = 300
+    """The trial after which people get no faster."""
     seconds_spread: float = Field(0.3, ge=0, le=3)
     """How much speed differs between people (standard deviation of its logarithm)."""
     rank_pull: Share = 0.3
@@ -272,6 +284,10 @@ class Scenario(Section):
     @property
     def people(self) -> int:
         return sum(group.count for group in self.crowd.values())
+
+    @property
+    def period_hours(self) -> float:
+        return self.tasks.period_hours or self.contest.hours / max(len(self.tasks.periods), 1)
 
     def price(self, group: str) -> float:
         """Of one answer from a member of this group."""

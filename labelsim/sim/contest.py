@@ -22,7 +22,15 @@ from labelsim.sim.feasibility import expected_judgments, refuse_impossible
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
 from labelsim.sim.people import HOUR, Person, recruit
-from labelsim.sim.routing import OFF_DUTY, ROUTERS, Platform, RouterFactory
+from labelsim.sim.routing import (
+    OFF_DUTY,
+    ROUTERS,
+    Platform,
+    QueuedRouter,
+    Router,
+    RouterFactory,
+    queued,
+)
 
 Process = Generator[simpy.Event, Any, None]
 
@@ -71,25 +79,29 @@ class ContestState:
         self.programme = Programme(scenario, tasks, draws)
         most_trials = self.programme.most_trials
         refuse_impossible(scenario, tasks, most_trials)
-        crowd = recruit(
-            scenario, tasks, draws, most_trials if rules.routing == "open" else math.inf
-        )
-        self.people = crowd.people
-        suggest = scenario.assistant is not None and scenario.assistant.show
-        self.dealer = Dealer(tasks, suggest, crowd.keys, crowd.pace)
-        practice = rules.practice if scenario.gold.share else 0
-        self.practice = self.dealer.practice(practice, scenario.gold.feedback)
-        self.practice["time"] = np.array([person.arrival for person in self.people])[:, None]
         self.expected = expected_judgments(scenario, tasks, most_trials)
         room = int(1.25 * self.expected) + LONGEST_PAGE
+        stamina_limit = most_trials if rules.routing == "open" else math.inf
+        crowd = recruit(scenario, tasks, draws, stamina_limit, room)
+        self.people = crowd.people
+        suggest = scenario.assistant is not None and scenario.assistant.show
+        self.dealer = Dealer(tasks, suggest, crowd.habits)
+        practice = rules.practice if scenario.gold.share else 0
+        self.practice = self.dealer.practice(practice, scenario.gold.feedback)
+        self.practice_times = self.practice["time"]
         self.ledger = Ledger(rules, tasks, len(self.people), room)
         self.board = Leaderboard(rules.min_trials, rules.prizes)
+        self.periods, self.period_seconds = (
+            len(scenario.tasks.periods),
+            scenario.period_hours * HOUR,
+        )
         self.scripted = bool(rules.blocks or rules.qualification)
 
     def welcome(self, person: Person) -> None:
         if self.rules.told is not None:
             person.annotators.tell(person.member, self.rules.told)
         if self.practice.size:
+            self.practice_times[person.worker] = self.clock.now
             person.annotators.answer(person.member, self.practice[person.worker])
         person.stretch = self.programme.usual
         if self.scripted:
@@ -136,9 +148,8 @@ class ContestState:
 
     def close(self, counted: np.ndarray, notes: list[Note]) -> Outcome:
         if removed := sum(person.removed for person in self.people):
-            notes.append(
-                Note("{} of {} people were removed for a low score.", removed, len(self.people))
-            )
+            played = sum(person.trials > 0 for person in self.people)
+            notes.append(Note("{} of {} people were removed for a low score.", removed, played))
         ledger = self.ledger
         return Outcome(
             table=ledger.close(counted, self.programme),
@@ -177,6 +188,7 @@ class OpenContest:
             start = clock.now
             if start > state.deadline:
                 return
+            more_to_come = state.periods and self._turn_to_period(person)
             # Nobody else can affect a sitting, so its pages need no events of their own.
             goal, seconds, tasks_left = person.trials_after(sitting), 0.0, True
             while tasks_left and person.trials < goal and not person.removed:
@@ -186,9 +198,18 @@ class OpenContest:
                 tasks_left = len(page) == length
             yield clock.timeout(seconds)
             keenness = state.review(person)
-            if person.done or not tasks_left or not person.returns(sitting, keenness):
+            if person.done or not (tasks_left or more_to_come):
+                return
+            if not person.returns(sitting, keenness):
                 return
             yield clock.timeout(person.rest(sitting, keenness))
+
+    def _turn_to_period(self, person: Person) -> bool:
+        """Give someone the tasks that were posted last. Returns whether more will follow."""
+        state = self.state
+        period = min(int(state.clock.now // state.period_seconds) + 1, state.periods)
+        state.dealer.turn_to(person.worker, period)
+        return period < state.periods
 
 
 class RoutedContest:
@@ -201,11 +222,20 @@ class RoutedContest:
         usual = ROUTED_BATCH
         if scenario.contest.routing == "fixed":
             # Long pages are faster, and in a large job still leave work for everyone.
-            usual = max(usual, int(state.expected / max(len(state.people), ENOUGH_PAGES)))
+            usual = max(usual, int(state.expected / max(scenario.people, ENOUGH_PAGES)))
         self.batch = min(scenario.contest.batch or usual, LONGEST_PAGE)
-        self.router = router(
-            Platform(scenario, tasks.production, len(state.people), draws, state.clock, tasks.score)
-        )
+        workers = len(state.people)
+        platform = Platform(scenario, tasks.production, workers, draws, state.clock, tasks.score)
+        self.router: Router
+        if state.periods:
+            self.router = queued(router, platform)
+            state.clock.process(self._post_periods(self.router, draws))
+        else:
+            self.router = router(platform)
+        self.first_comers = state.people[: scenario.people]
+        self.newcomers: dict[str, deque[Person]] = {name: deque() for name in scenario.crowd}
+        for person in state.people[scenario.people :]:
+            self.newcomers[person.group].append(person)
         self.known = tasks.truth.copy()
         self.known[: tasks.production] = -1
         self.waiting: deque[simpy.Event] = deque()
@@ -214,20 +244,30 @@ class RoutedContest:
 
     def play(self) -> Outcome:
         state = self.state
-        for person in state.people:
-            state.clock.process(self._take_part(person))
+        for person in self.first_comers:
+            state.clock.process(self._take_part(person, person.arrival))
         state.clock.run()
         notes = []
         late = state.ledger.last_answer > state.deadline
         if self.router.wanting or late:
             late |= state.clock.now > state.deadline
             cause = "the deadline passed" if late else "nobody was left who could answer them"
+            if not late and any(person.trials >= person.max_answers for person in state.people):
+                cause = "those who could answer them had reached max_answers"
             notes.append(Note(f"The contest ended with tasks still wanting answers: {cause}."))
         return state.close(np.ones(len(state.people), bool), notes)
 
-    def _take_part(self, person: Person) -> Process:
+    def _post_periods(self, router: QueuedRouter, draws: Draws) -> Process:
+        state = self.state
+        for period in range(1, state.periods + 1):
+            if period > 1:
+                yield state.clock.timeout(state.period_seconds)
+            router.queue(draws.stream("queue", period).permutation(state.tasks.posted(period)))
+            self._call_everyone()
+
+    def _take_part(self, person: Person, wait: float) -> Process:
         state, clock = self.state, self.state.clock
-        yield clock.timeout(person.arrival)
+        yield clock.timeout(wait)
         state.welcome(person)
         for sitting in count(1):
             goal, keenness = person.trials_after(sitting), 1.0
@@ -247,6 +287,8 @@ class RoutedContest:
                     clock.process(upkeep).callbacks.append(self._call_everyone)
                 self._call_waiting()
                 if person.done:
+                    if not person.removed and (newcomers := self.newcomers[person.group]):
+                        clock.process(self._take_part(newcomers.popleft(), 0))
                     return
             yield clock.timeout(person.rest(sitting, keenness))
 
@@ -276,7 +318,7 @@ class RoutedContest:
         queue.append(self.state.clock.event())
         return queue[-1]
 
-    def _call_everyone(self, _: simpy.Event) -> None:
+    def _call_everyone(self, _: simpy.Event | None = None) -> None:
         self.waiting += self.off_duty
         self.off_duty.clear()
         self._call_waiting()

@@ -27,7 +27,10 @@ _HAND = np.dtype(
     [
         ("key", np.uint64),
         ("pace", np.float64),
+        ("speedup", np.float64),
+        ("practised_after", np.int64),
         ("trials", np.int64),
+        ("production_deck", np.int64),
         ("production_left", np.int64),
         ("repeats_gold", np.bool_),
         ("cursor", np.uint64, DECKS),
@@ -55,7 +58,8 @@ class Stretch(NamedTuple):
 
 
 class Dealer:
-    def __init__(self, tasks: TaskSet, suggest: bool, keys: np.ndarray, pace: np.ndarray) -> None:
+    def __init__(self, tasks: TaskSet, suggest: bool, habits: dict[str, np.ndarray]) -> None:
+        """`habits` has each person's key, pace, speedup and practised_after."""
         every = np.zeros(len(tasks), _CARD)
         every["task"], every["truth"] = np.arange(len(tasks)), tasks.truth
         if suggest and tasks.score is not None:
@@ -69,16 +73,26 @@ class Dealer:
         decks = streams + [
             stream[stream["truth"] == truth] for stream in (gold, production) for truth in (0, 1)
         ]
+        if tasks.period is not None:
+            decks += [production[tasks.posted(n + 1)] for n in range(tasks.period.max())]
         self.cards = np.concatenate(decks, dtype=_CARD)
         self.starts = np.cumsum([0, *map(len, decks)])
-        self.hands = np.zeros(len(keys), _HAND)
-        self.hands["key"], self.hands["pace"] = keys, pace
+        self.hands = np.zeros(len(habits["key"]), _HAND)
+        for name, values in habits.items():
+            self.hands[name] = values
         self.hands["production_left"] = tasks.production
         self.page = np.zeros(LONGEST_PAGE, TRIAL)
         # Views, because naming a field for every page is slow.
         self.repeats_gold = self.hands["repeats_gold"]
         self.opens_sitting = self.page["opens_sitting"]
         self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int64)
+
+    def turn_to(self, worker: int, period: int) -> None:
+        """From now on deal this person the production tasks of one period, the first being 1."""
+        hand, deck = self.hands[worker], DECKS + period - 1
+        if hand["production_deck"] != deck:
+            hand["production_deck"], hand["cursor"][PRODUCTION] = deck, 0
+            hand["production_left"] = self.starts[deck + 1] - self.starts[deck]
 
     def production_slots(self, worker: int, count: int, stretch: Stretch, start: int) -> int:
         """How many of the person's next `count` trials would be production tasks."""
@@ -206,7 +220,8 @@ def _deal(
             for i in range(need):
                 scratch[deck, i] = routed[i]
         elif need:
-            size, cursor = starts[deck + 1] - starts[deck], hand["cursor"][deck]
+            source = hand["production_deck"] if deck == PRODUCTION else deck
+            size, cursor = starts[source + 1] - starts[source], hand["cursor"][deck]
             bits, deck_key = _width(size), _hash(hand["key"], np.uint64(deck))
             while drawn < need:
                 lap = cursor >> bits
@@ -214,7 +229,7 @@ def _deal(
                 # The bits above a card's place say how often it has been met, if it is gold.
                 met = np.int64(lap) if GOLD <= deck <= GOLD_YES else 0
                 hand["repeats_gold"] |= met > 0
-                first = starts[deck] + (met << 32)
+                first = starts[source] + (met << 32)
                 while drawn < need and cursor >> bits == lap:
                     place = np.int64(_shuffled(cursor, bits, key))
                     scratch[deck, drawn] = first + place
@@ -222,7 +237,7 @@ def _deal(
                     cursor += np.uint64(1)
             hand["cursor"][deck] = cursor
 
-    key, pace = _hash(hand["key"], np.uint64(DECKS + 1)), hand["pace"]
+    key, pace, speedup = _hash(hand["key"], np.uint64(DECKS + 1)), hand["pace"], hand["speedup"]
     for i in range(count):
         pile = np.uint32(chosen[i])  # unsigned, which spares the test for a negative index
         entry = scratch[pile, np.uint32(wanted[pile])]
@@ -235,6 +250,8 @@ def _deal(
         trial["noise"] = _NORMAL[bits >> np.uint64(48)]
         trial["answer"] = np.nan  # so that an answer left unwritten is noticed
         trial["time"], trial["duration"] = now, pace * _SLOWNESS[bits & np.uint64(1023)]
+        if speedup:
+            trial["duration"] *= min(hand["trials"] + i + 1, hand["practised_after"]) ** -speedup
         now += trial["duration"]
     hand["trials"] += count
     return count

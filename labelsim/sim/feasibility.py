@@ -1,5 +1,7 @@
 """Refusing a contest that could not finish, or would not fit in memory."""
 
+import math
+
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
@@ -10,10 +12,30 @@ from labelsim.sim.people import share_reaching
 def expected_judgments(scenario: Scenario, tasks: TaskSet, most_trials: float) -> float:
     if scenario.contest.routing == "open":
         return sum(
-            group.count * min(group.trials, most_trials) for group in scenario.crowd.values()
+            group.count * min(group.trials, most_trials, group.max_answers or math.inf)
+            for group in scenario.crowd.values()
         )
     production_share = 1 - scenario.gold.share - scenario.monitor.share
     return tasks.production * min(scenario.labels.votes, scenario.people) / production_share
+
+
+def most_votes(scenario: Scenario, gold_share: float) -> float:
+    """The answers per task that `max_answers` leaves room for, beside this share of gold."""
+    rules, count = scenario.contest, scenario.tasks.count
+    if count is None or scenario.active is not None:
+        return math.inf
+    shares = [gold_share, *(b.gold_share for b in rules.blocks if b.gold_share is not None)]
+    production_share = 1 - (min(shares) if scenario.gold.count else 0) - scenario.monitor.share
+    votes = 0.0
+    for group in scenario.crowd.values():
+        if group.max_answers is None:
+            votes += group.count
+        elif group.replaced and group.count:
+            return math.inf
+        else:
+            answers = max(group.max_answers - rules.qualification, 0) * production_share
+            votes += group.count * min(answers / count, 1)
+    return round(votes, 9)
 
 
 def refuse_impossible(scenario: Scenario, tasks: TaskSet, most_trials: float) -> None:
@@ -36,7 +58,9 @@ def refuse_impossible(scenario: Scenario, tasks: TaskSet, most_trials: float) ->
     )
     if qualifiers < 0.4:
         cause = "the crowd gives too few trials"
-        if most_trials < rules.min_trials:
+        if all((g.max_answers or math.inf) < rules.min_trials for g in scenario.crowd.values()):
+            cause = "max_answers is lower"
+        elif most_trials < rules.min_trials:
             cause = f"the tasks last a person only about {most_trials:.0f} trials"
         raise ScenarioError(
             f"nobody would reach contest.min_trials = {rules.min_trials}, so no answer would "

@@ -87,6 +87,8 @@ class Ledger:
             del columns["probability"]
         if programme.blocks:
             columns |= programme.columns(mark >> 1)
+        if self.tasks.period is not None:
+            columns["period"] = self.tasks.period[task]
         if (assistant := programme.scenario.assistant) and self.tasks.score is not None:
             columns["score"] = _look_up(self.tasks.score, task, np.empty(rows))
             columns["shown"] = np.full(rows, assistant.show)

@@ -1,6 +1,7 @@
 """Who plays: each person's annotator, pace, arrival and stamina."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import NormalDist
@@ -11,7 +12,7 @@ from labelsim.agents import ANNOTATORS
 from labelsim.agents.protocol import Annotators, Cohort
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
-from labelsim.scenarios.schema import Group, Scenario
+from labelsim.scenarios.schema import MAX_PEOPLE, Group, Scenario
 from labelsim.sim.dealing import Stretch
 
 HOUR = 3600.0
@@ -76,33 +77,49 @@ class Person:
 @dataclass(frozen=True)
 class Crowd:
     people: list[Person]
-    keys: np.ndarray
-    pace: np.ndarray
+    """The scenario's people, group by group, and then the newcomers who may replace them."""
+    habits: dict[str, np.ndarray]
+    """What the dealer needs of each."""
 
 
-def recruit(scenario: Scenario, tasks: TaskSet, draws: Draws, most_trials: float) -> Crowd:
-    """A person's draws depend on their group's name and their place in it, and on nothing else."""
+def recruit(
+    scenario: Scenario, tasks: TaskSet, draws: Draws, most_trials: float, most_answers: int
+) -> Crowd:
+    """A person's draws depend on their group's name and their place in it, and on nothing else.
+
+    There are newcomers enough for any one group to give `most_answers`.
+    """
     people: list[Person] = []
-    keys, paces = [], []
+    habits: dict[str, list[np.ndarray]] = defaultdict(list)
+    spare = scenario.people
     for name, group in scenario.crowd.items():
         if not group.count:
             continue
+        count = group.count
+        if group.replaced and group.max_answers and scenario.contest.routing != "open":
+            count += min(most_answers // group.max_answers + 1, MAX_PEOPLE)
         model = ANNOTATORS[group.model]
-        cohort = Cohort(name, group.count, tasks, draws, scenario.contest.miss_weight)
+        cohort = Cohort(name, count, tasks, draws, scenario.contest.miss_weight)
         annotators = model(model.Settings(**(group.model_extra or {})), cohort)
-        keys.append(draws.stream("key", name).integers(2**64, size=group.count, dtype=np.uint64))
-        speed, endurance = draws.stream("habits", name).standard_normal((group.count, 2)).T
-        paces.append(group.seconds * np.exp(group.seconds_spread * speed))
+        speed, endurance = draws.stream("habits", name).standard_normal((count, 2)).T
+        habits["key"].append(draws.stream("key", name).integers(2**64, size=count, dtype=np.uint64))
+        habits["pace"].append(group.seconds * np.exp(group.seconds_spread * speed))
+        for habit in ("speedup", "practised_after"):
+            habits[habit].append(np.full(count, getattr(group, habit)))
         stamina = median_stamina(group, most_trials) * np.exp(group.trials_spread * endurance)
         sittings = np.maximum(1, np.rint(stamina / group.sitting)).astype(int)
-        arrival, *luck = draws.stream("luck", name).random((group.count, 4)).T
+        arrival, *luck = draws.stream("luck", name).random((count, 4)).T
         own = (arrival * scenario.contest.hours * HOUR, stamina, sittings, *luck)
         terms = (group.max_answers or math.inf, scenario.price(name))
         shared = (name, annotators, group.rank_pull, group.break_hours * HOUR, *terms)
-        first = len(people)
+        first = len(people) - (spare - scenario.people)
+        workers = [*range(first, first + group.count), *range(spare, spare + count - group.count)]
+        spare += count - group.count
         for member, traits in enumerate(zip(*(trait.tolist() for trait in own), strict=True)):
-            people.append(Person(first + member, member, *shared, *traits))
-    return Crowd(people, np.concatenate(keys), np.concatenate(paces))
+            people.append(Person(workers[member], member, *shared, *traits))
+    order = np.argsort([person.worker for person in people])
+    by_worker = {name: np.concatenate(parts)[order] for name, parts in habits.items()}
+    return Crowd([people[place] for place in order.tolist()], by_worker)
 
 
 def median_stamina(group: Group, most_trials: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 import simpy
@@ -55,8 +55,20 @@ class Router(Protocol):
         """
 
 
+class QueuedRouter(Router, Protocol):
+    """A policy that can be given its tasks bit by bit, once made with `queue_all=False`."""
+
+    def queue(self, tasks: np.ndarray) -> None:
+        """Open tasks that have not been queued before."""
+
+
 class RouterFactory(Protocol):
     def __call__(self, platform: Platform, /) -> Router: ...
+
+
+def queued(factory: RouterFactory, platform: Platform) -> QueuedRouter:
+    """The policy with no task open yet."""
+    return cast(Any, factory)(platform, queue_all=False)
 
 
 ROUTERS: Registry[RouterFactory] = Registry(

@@ -1,16 +1,35 @@
-"""Tasks that are only a truth and a difficulty."""
+"""Tasks that are only a truth and a difficulty, and the periods in which tasks are posted."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 
 
 def positives_among(count: int, prevalence: float) -> int:
     return math.floor(count * prevalence + 0.5)
+
+
+def in_periods(tasks: TaskSet, prevalences: list[float], draws: Draws) -> TaskSet:
+    """Share out each class of the production stream among equal periods."""
+    if tasks.production < 2 * len(prevalences):
+        raise ScenarioError(
+            f"{len(prevalences)} tasks.periods need at least {2 * len(prevalences)} production "
+            "tasks; raise tasks.count"
+        )
+    period = np.zeros(len(tasks), np.int16)
+    order = draws.stream("periods").random(tasks.production).argsort()
+    for truth, shares in enumerate((1 - np.array(prevalences), np.array(prevalences))):
+        members = order[tasks.truth[order] == truth]
+        if len(members):
+            ends = len(members) * shares.cumsum() / shares.sum()
+            period[members] = 1 + ends.searchsorted(np.arange(len(members)) + 0.5)
+    return replace(tasks, period=period)
 
 
 def synthetic_tasks(scenario: Scenario, draws: Draws) -> TaskSet:

@@ -50,10 +50,23 @@ class Learner:
         self.queried = np.empty(self.budget, np.int64)
         self.labels = np.zeros(self.budget, np.int8)
         self.asked = self.taught = 0
+        self.allowed = self.budget
+        """The part of the budget that may be spent by now."""
         self.auto_display = auto_display
         self.trained = False
         self.pool = Pool(features, pool, settings)
         self.model = build_model(classifier, features, draws.key("classifier"))
+
+    def withhold(self) -> None:
+        """For a stream: no row can be queried until it is posted."""
+        self.pool.close()
+        self.allowed = 0
+
+    def post(self, rows: np.ndarray) -> None:
+        """Rows join the pool, and bring their share of the budget with them."""
+        self.pool.add(rows)
+        posted = self.asked + np.count_nonzero(self.pool.open)
+        self.allowed = self.budget * int(posted) // len(self.pool.rows)
 
     def query(self) -> np.ndarray:
         """The next rows to label, or none once the budget is spent.
@@ -61,7 +74,7 @@ class Learner:
         They are random until the labels hold both classes.
         """
         start = self.asked
-        self.asked = min(start + self.batch if start else self.first, self.budget)
+        self.asked = min(start + self.batch if start else self.first, self.allowed)
         rows = self.queried[start : self.asked]
         self.pool.take(self.scores, self.trained, rows)
         if self.auto_display:

@@ -34,6 +34,17 @@ class Pool:
                 self.columns, 0, min(len(rows), MOST_NEIGHBOURS), self.similarity, 1.0, self.density
             )
 
+    def close(self) -> None:
+        self.open[:], self.density[:] = False, 0
+
+    def add(self, rows: np.ndarray) -> None:
+        """Open those of these rows that belong to the pool."""
+        places = np.flatnonzero(np.isin(self.rows, rows))
+        self.open[places] = True
+        if len(self.columns):
+            for place in places[places < MOST_NEIGHBOURS].tolist():
+                _add_neighbours(self.columns, place, place + 1, self.similarity, 1.0, self.density)
+
     def take(self, scores: np.ndarray, trained: bool, out: np.ndarray) -> None:
         """Fill `out` with the next rows to query, given every row's log-odds."""
         _take(

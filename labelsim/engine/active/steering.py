@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, cast
+from typing import Any
 
 import numpy as np
 import simpy
@@ -20,16 +20,12 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.contest import Outcome, play_contest
-from labelsim.sim.routing import ROUTERS, Platform, Router
+from labelsim.sim.routing import ROUTERS, Platform, queued
 
 Process = Generator[simpy.Event, Any, None]
 
 _QUEUED_ROUTINGS = ("fixed", "adaptive")
 _BLIND_MODELS = ("signal-detection", "guesser")
-
-
-class QueuedRouter(Router, Protocol):
-    def queue(self, tasks: np.ndarray) -> None: ...
 
 
 def check_steering(scenario: Scenario) -> None:
@@ -81,16 +77,26 @@ def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outc
 class Steered:
     """Opens the learner's queries to the crowd, and retrains it once they are all answered."""
 
-    def __init__(self, platform: Platform, curve: Curve, teacher: Teacher) -> None:
+    def __init__(
+        self, platform: Platform, curve: Curve, teacher: Teacher, queue_all: bool = True
+    ) -> None:
         scenario = platform.scenario
         assert scenario.active is not None
         self.clock, self.teacher = platform.clock, teacher
         self.curve, self.learner = curve, curve.learner
         self.retrain_seconds = scenario.active.retrain_seconds
-        routing = cast(Any, ROUTERS[scenario.contest.routing])
-        self.router: QueuedRouter = routing(platform, queue_all=False)
+        self.router = queued(ROUTERS[scenario.contest.routing], platform)
         self.unanswered = 0
-        self._open_round()
+        self.round_open = self.retraining = False
+        if queue_all:
+            self._open_round()
+        else:
+            self.learner.withhold()
+
+    def queue(self, tasks: np.ndarray) -> None:
+        self.learner.post(tasks)
+        if not self.round_open and not self.retraining:
+            self._open_round()
 
     @property
     def wanting(self) -> bool:
@@ -121,12 +127,13 @@ class Steered:
     def _follow_up(self, upkeep: Process | None) -> Process:
         yield from upkeep or ()
         if self._round_answered():
-            self.round_open = False
+            self.round_open, self.retraining = False, True
             if self.retrain_seconds:
                 yield self.clock.timeout(self.retrain_seconds)
             self.teacher.label(self.learner)
             self.learner.retrain()
             self.curve.mark()
+            self.retraining = False
             self._open_round()
 
 
