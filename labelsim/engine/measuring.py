@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.analysis.drift import criterion_by_trial
+from labelsim.engine.breakdowns import by_stretch, labels_by_part, people_by_part
 from labelsim.engine.networks import train_models
 from labelsim.engine.records import Record
 from labelsim.engine.scoring import (
@@ -40,13 +41,16 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
     records += _drift(outcome.table)
     if "block" in outcome.table:
         records += _blocks(scenario, outcome, contest.draws)
+        records += by_stretch(outcome.table)
     labelling, labels = contest.labelling, {}
     records += labelling.individuals()
+    records += people_by_part(outcome.table, outcome.tasks, scenario.threshold)
     for method in contest.methods:
         probability = contest.probabilities(method)
         labels[method] = probability[0]
         scores = labelling.scores(probability)
         records += _crowd_curves(labelling, method, probability, scores)
+        records += labels_by_part(labelling, method, probability)
         scores |= {
             "judgments_per_task": labelling.judgments_per_task(labelling.crowds),
             "spend": contest.spend,
@@ -125,10 +129,13 @@ def _refits(labelling: Labelling, table: pd.DataFrame) -> Iterator[Record]:
 def _shortfalls(labelling: Labelling, outcome: Outcome) -> Iterator[Note]:
     scenario, answered = labelling.scenario, len(labelling.answered)
     if unanswered := len(labelling.scored) - answered:
+        but = "" if scenario.assistant is None else " unless the method reads the model's scores"
         yield Note(
-            "{} production tasks got no answer, and are scored as labelled negative.", unanswered
+            f"{{}} production tasks got no answer, and are scored as labelled negative{but}.",
+            unanswered,
         )
-    short = np.count_nonzero(labelling.crowds.votes[:answered] < scenario.labels.votes)
+    votes = labelling.crowds.votes[: len(labelling.listed)]
+    short = np.count_nonzero((votes > 0) & (votes < scenario.labels.votes))
     if short and labelling.by_count:
         yield Note("{} production tasks got fewer than {} answers.", short, scenario.labels.votes)
     if left_out := outcome.collected - len(outcome.table):

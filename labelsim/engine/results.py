@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.analysis.intervals import mean_interval, rate_interval, single_range
+from labelsim.engine.breakdowns import WHERE_RIGHT, WHERE_WRONG
 from labelsim.engine.contests import play
 from labelsim.engine.tally import Measure, Tally
 from labelsim.scenarios.schema import Scenario
@@ -28,6 +29,8 @@ _RATES = [
     "accuracy",
     "label_accuracy",
     "queried_prevalence",
+    WHERE_RIGHT,
+    WHERE_WRONG,
 ]
 
 

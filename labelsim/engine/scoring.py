@@ -95,15 +95,19 @@ class Labelling:
         answered_only: bool = False,
     ) -> None:
         self.scenario, self.tasks, self.draws = scenario, tasks, draws
+        # A learner leaves tasks out on purpose.
+        answered_only |= scenario.active is not None
+        if answered_only:
+            table = table.copy(deep=False)
+            table.attrs.pop("unanswered", None)
         self.log = index_log(table)
         self.by_count = scenario.contest.routing in ("open", "fixed")
         """Whether tasks are labelled from `labels.votes` answers, rather than from all they got."""
         self.answers = self.log.answers
         names = self.log.task_names.to_numpy()
-        self.answered = names[names < tasks.production]
-        """The production tasks that have an answer. They come first in `answers`."""
-        # A learner leaves tasks out on purpose.
-        answered_only |= scenario.active is not None
+        self.listed = names[names < tasks.production]
+        """The production tasks that have an answer or a score. They come first in `answers`."""
+        self.answered = self.listed[self.answers.votes[: len(self.listed)] > 0]
         self.scored = self.answered if answered_only else np.arange(tasks.production)
         self.truth = tasks.truth[self.scored]
         self.notes: list[str] = []
@@ -132,14 +136,19 @@ class Labelling:
     def probabilities(
         self, method: str, crowds: Crowds, answers: Answers | None = None
     ) -> np.ndarray:
-        """Resamples x production tasks. A task that nobody answered stays at 0, so it is missed."""
+        """Resamples x production tasks. A task that a method cannot label stays at 0: a miss."""
         if not len(self.answered):
             return np.zeros((1, self.tasks.production))
-        estimate = METHODS[method].estimate(answers or self.answers, crowds)
-        if crowds is self.crowds:
+        answers, labelled, whole = answers or self.answers, self.listed, crowds is self.crowds
+        if len(self.answered) < len(labelled) and not METHODS[method].uses_scores:
+            heard, labelled = self.answers.votes > 0, self.answered
+            answers = answers.of_tasks(heard)
+            crowds = Crowds(crowds.rows, offsets(crowds.votes[heard]))
+        estimate = METHODS[method].estimate(answers, crowds)
+        if whole:
             self.notes += estimate.notes
         probability = np.zeros((len(estimate.probability), self.tasks.production))
-        probability[:, self.answered] = estimate.probability[:, : len(self.answered)]
+        probability[:, labelled] = estimate.probability[:, : len(labelled)]
         return probability
 
     def scores(self, probability: np.ndarray, threshold: float | None = None) -> Scores:
@@ -149,12 +158,12 @@ class Labelling:
         return {metric: float(values.mean()) for metric, values in by_resample.items()}
 
     def judgments_per_task(self, crowds: Crowds) -> float:
-        return float(crowds.votes[: len(self.answered)].sum() / len(self.scored))
+        return float(crowds.votes[: len(self.listed)].sum() / len(self.scored))
 
     def individuals(self) -> Iterator[Record]:
         """Each person's scores on production tasks, averaged over people."""
         answers = self.answers
-        rows = sort_order(answers.worker[: answers.starts[len(self.answered)]], answers.workers)
+        rows = sort_order(answers.worker[: answers.starts[len(self.listed)]], answers.workers)
         starts = offsets(np.bincount(answers.worker[rows]))
         truth = self.log.truth[answers.task[rows]]
         given = {"mean": answers.value}

@@ -91,10 +91,8 @@ class ContestState:
         self.practice_times = self.practice["time"]
         self.ledger = Ledger(rules, tasks, len(self.people), room)
         self.board = Leaderboard(rules.min_trials, rules.prizes)
-        self.periods, self.period_seconds = (
-            len(scenario.tasks.periods),
-            scenario.period_hours * HOUR,
-        )
+        self.periods = len(scenario.tasks.periods)
+        self.period_seconds = scenario.period_hours * HOUR
         self.scripted = bool(rules.blocks or rules.qualification)
 
     def welcome(self, person: Person) -> None:

@@ -6,6 +6,7 @@ from numba import njit
 
 from labelsim.agents.protocol import NO_FEEDBACK
 from labelsim.agents.tasks import TaskSet
+from labelsim.logs.attached import attach
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Contest
 from labelsim.sim.blocks import Programme
@@ -89,10 +90,20 @@ class Ledger:
             columns |= programme.columns(mark >> 1)
         if self.tasks.period is not None:
             columns["period"] = self.tasks.period[task]
-        if (assistant := programme.scenario.assistant) and self.tasks.score is not None:
-            columns["score"] = _look_up(self.tasks.score, task, np.empty(rows))
-            columns["shown"] = np.full(rows, assistant.show)
-        return pd.DataFrame(columns, copy=False)
+        table = pd.DataFrame(columns, copy=False)
+        if assistant := programme.scenario.assistant:
+            self._add_scores(table, assistant.show)
+        return table
+
+    def _add_scores(self, table: pd.DataFrame, shown: bool) -> None:
+        """As in a real log, tasks with a score and no answer ride along with the table."""
+        tasks, task = self.tasks, table["task"].to_numpy()
+        assert tasks.score is not None
+        table["score"], table["shown"] = _look_up(tasks.score, task, np.empty(len(task))), shown
+        votes = np.bincount(task, minlength=len(tasks))[: tasks.production]
+        if len(left := np.flatnonzero(votes == 0).astype(np.int32)):
+            about = {"task": left, "truth": tasks.truth[left].astype(np.float32), "gold": False}
+            attach(table, "unanswered", pd.DataFrame(about | {"score": tasks.score[left]}))
 
 
 @njit(cache=True, error_model="numpy")

@@ -61,7 +61,8 @@ def play_steered(scenario: Scenario, tasks: TaskSet, draws: Draws) -> tuple[Outc
         outcome = play_contest(scenario, tasks, draws)
     else:
         curve = start_curve(scenario, tasks, draws)
-        router = partial(Steered, curve=curve, teacher=teacher_for(scenario, len(tasks)))
+        teacher = teacher_for(scenario, len(tasks), tasks.score)
+        router = partial(Steered, curve=curve, teacher=teacher)
         outcome = play_contest(scenario, tasks, draws, router)
         records += _records(curve, teaching_method(scenario))
     notes = list(outcome.notes)

@@ -1,5 +1,6 @@
 """Turning the crowd's answers so far into a learner's labels."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -43,10 +44,12 @@ def teaching_method(scenario: Scenario) -> str:
     )
 
 
-def teacher_for(scenario: Scenario, tasks: int) -> Teacher:
-    """`tasks` counts the gold too."""
+def teacher_for(scenario: Scenario, tasks: int, scores: np.ndarray | None) -> Teacher:
+    """`tasks` counts the gold too, and `scores` are the assistant's."""
     method = METHODS[teaching_method(scenario)]
-    return RunningMean(scenario, tasks) if method is MEAN else Refitting(scenario, tasks, method)
+    if method is MEAN:
+        return RunningMean(scenario, tasks)
+    return Refitting(scenario, tasks, method, scores)
 
 
 class RunningMean:
@@ -69,8 +72,10 @@ class RunningMean:
 class Refitting:
     """Any method, fitted afresh each round: every new gold answer can change earlier labels."""
 
-    def __init__(self, scenario: Scenario, tasks: int, method: Method) -> None:
-        self.scenario, self.tasks, self.method = scenario, tasks, method
+    def __init__(
+        self, scenario: Scenario, tasks: int, method: Method, scores: np.ndarray | None
+    ) -> None:
+        self.scenario, self.tasks, self.method, self.scores = scenario, tasks, method, scores
         self.pages: list[np.ndarray] = []
 
     def hear(self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray) -> None:
@@ -94,6 +99,9 @@ class Refitting:
             workers=int(worker_numbers[-1]) + 1,
             review_truth=np.full(np.count_nonzero(starts_task), UNKNOWN, np.int8),
         )
+        if self.scores is not None and (assistant := self.scenario.assistant):
+            score = self.scores[given["task"][starts_task]]
+            answers = replace(answers, score=score, shown=np.full(len(given), assistant.show))
         estimate = self.method.estimate(answers, everyone(answers))
         probability = np.zeros(self.tasks)
         probability[given["task"][starts_task]] = estimate.probability[0]
