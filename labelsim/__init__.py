@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 # Imported on first use, so that `labelsim --help` does not wait for NumPy.
 _HOMES = {
     "load_scenario": "engine.loading",
-    "simulate": "engine.contests",
+    "simulate": "engine.scoring",
     "run": "workflows.run",
     "read_log": "logs.reading",
     "write_log": "logs.writing",
     "aggregate": "workflows.aggregate",
     "analyse": "workflows.aggregate",
+    "next_batch": "workflows.next.step",
     "fit": "workflows.fit.twin",
     "fit_twin": "workflows.fit.twin",
     "plan": "workflows.plan",
@@ -30,12 +31,12 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from labelsim.engine.contests import simulate as simulate
     from labelsim.engine.loading import load_scenario as load_scenario
     from labelsim.engine.plugins import register_annotator as register_annotator
     from labelsim.engine.plugins import register_classifier as register_classifier
     from labelsim.engine.plugins import register_method as register_method
     from labelsim.engine.plugins import register_router as register_router
+    from labelsim.engine.scoring import simulate as simulate
     from labelsim.logs.errors import InputError as InputError
     from labelsim.logs.reading import read_log as read_log
     from labelsim.logs.writing import write_log as write_log
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from labelsim.workflows.fit.twin import fit as fit
     from labelsim.workflows.fit.twin import fit_twin as fit_twin
     from labelsim.workflows.learning_curves import learning_curves as learning_curves
+    from labelsim.workflows.next.step import next_batch as next_batch
     from labelsim.workflows.plan import plan as plan
     from labelsim.workflows.power import power as power
     from labelsim.workflows.run import run as run

@@ -3,29 +3,67 @@
 import math
 
 import numpy as np
+from scipy.special import expit
 
+from labelsim.crowd.answers import Answers
 from labelsim.crowd.online import Beliefs
+from labelsim.crowd.reviews import (
+    error_cost,
+    review_cost,
+    review_saving,
+    reviews_left,
+    saving_forgone,
+)
 from labelsim.scenarios.schema import Scenario
 
 REFIT_GROWTH, LAST_REFIT_GROWTH = 1.5, 1.05
 """How many times the answers grow between refits, usually and when no task is left open."""
 LEAST_EVIDENCE = 1.0
 """However cheap errors are, the answers must lean this far (in log-odds) toward the label."""
+MOST_AHEAD = 20
+"""The answers that are looked ahead."""
 _GRID = np.linspace(-30, 30, 301)
+"""Log-odds, counted from the threshold's."""
 
 
 class Stopping:
-    """Hears answers, and says which tasks are still in doubt."""
+    """Hears answers, and says which tasks the crowd should still be asked about."""
 
-    def __init__(self, scenario: Scenario, tasks: int, workers: int) -> None:
+    def __init__(
+        self, scenario: Scenario, tasks: int, workers: int, slider: bool | None = None
+    ) -> None:
         self.scenario = scenario
-        slider = scenario.contest.response == "probability"
+        slider = scenario.contest.response == "probability" if slider is None else slider
         self.beliefs = Beliefs(tasks, workers, slider, scenario.adaptive.best_share)
         self.most_votes = min(scenario.labels.votes, workers)
+        self.reviews_left = reviews_left(scenario)
+        self.reviewable = np.ones(tasks, bool)
         self.settled = np.zeros(tasks, bool)
         """The tasks that a refit may open again."""
         self.refitted = 0
         self._set_bounds()
+
+    @classmethod
+    def after(
+        cls,
+        scenario: Scenario,
+        answers: Answers,
+        order: np.ndarray,
+        tasks: np.ndarray,
+        reviews: int,
+    ) -> "Stopping":
+        """Having heard a whole log in this `order`, with so many `reviews` done.
+
+        Of the `tasks` that a mask marks, those that want an answer are not `settled`.
+        """
+        self = cls(scenario, answers.tasks, answers.workers, answers.slider)
+        self.most_votes = scenario.labels.votes  # more people may come than the log has
+        self.reviews_left, self.reviewable = reviews_left(scenario, reviews), tasks
+        self.beliefs.hear_all(answers, order)
+        self._set_bounds()
+        self.settled[:] = True
+        self._reopen(np.flatnonzero(tasks))
+        return self
 
     def hear(
         self, worker: int, tasks: np.ndarray, answers: np.ndarray, truth: np.ndarray
@@ -51,9 +89,14 @@ class Stopping:
         return self._reopen(np.flatnonzero(self.settled))
 
     def _reopen(self, tasks: np.ndarray) -> np.ndarray:
-        evidence = self.beliefs.evidence[tasks]
-        room = self.beliefs.votes[tasks] < self.most_votes
-        doubtful = tasks[room & (self.low < evidence) & (evidence < self.high)]
+        evidence, votes = self.beliefs.evidence[tasks], self.beliefs.votes[tasks]
+        wanted = (self.low < evidence) & (evidence < self.high)
+        if self.scenario.review is not None:
+            # Where a review would pay, the crowd goes on only if that is expected to pay better.
+            odds = evidence + self.beliefs.prior_odds - _logit(self.scenario.threshold)
+            settle, review, go_on = (np.interp(odds, _GRID, costs) for costs in self.options)
+            wanted = np.where((review < settle) & (votes > 0), go_on < review, wanted)
+        doubtful = tasks[wanted & (votes < self.most_votes)]
         self.settled[doubtful] = False
         return doubtful
 
@@ -71,25 +114,42 @@ class Stopping:
             least = LEAST_EVIDENCE
             low, high = worthwhile_odds(scenario, self.beliefs.typical_answers())
         self.low, self.high = min(low - prior_odds, -least), max(high - prior_odds, least)
+        if scenario.review is not None:
+            probability = self.beliefs.probability[self.reviewable]
+            saving = review_saving(scenario, probability, probability > scenario.threshold)
+            forgone = (
+                saving_forgone(saving, self.reviews_left) if self.reviews_left != 0 else np.inf
+            )
+            self.options = expected_costs(scenario, self.beliefs.typical_answers(), forgone)
+
+
+def expected_costs(
+    scenario: Scenario, answers: np.ndarray, forgone: float = np.inf
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Along the grid of log-odds: of settling, of a review, and of another answer with the best
+    choices after it, by backward induction.
+
+    `answers` is classes x bins. An answer's price includes the gold that is dealt with it, and a
+    review's the saving that is `forgone` for lack of budget.
+    """
+    price = scenario.mean_price / (1 - scenario.gold.share - scenario.monitor.share)
+    odds = _logit(scenario.threshold) + _GRID
+    yes, no = expit(odds), expit(-odds)
+    settle, review = error_cost(scenario, yes, _GRID > 0), review_cost(scenario, yes) + forgone
+    chances = np.outer(answers[0], no) + np.outer(answers[1], yes)
+    after = np.log(answers[1] / answers[0])[:, None] + odds
+    least = go_on = stop = np.minimum(settle, review)
+    for _ in range(min(scenario.labels.votes - 1, MOST_AHEAD)):
+        go_on = price + (chances * np.interp(after, odds, least)).sum(axis=0)
+        least = np.minimum(stop, go_on)
+    return settle, review, go_on
 
 
 def worthwhile_odds(scenario: Scenario, answers: np.ndarray) -> tuple[float, float]:
-    """The log-odds between which more answers save more than they cost, by backward induction.
-
-    `answers` is classes x bins. An answer's price includes the gold that is dealt with it.
-    """
-    costs, turn = scenario.costs, _logit(scenario.threshold)
-    price = scenario.mean_price / (1 - scenario.gold.share - scenario.monitor.share)
-    odds = turn + _GRID
-    yes, no = 1 / (1 + np.exp(-odds)), 1 / (1 + np.exp(odds))
-    settle = np.where(odds > turn, no * costs.false_alarm, yes * costs.miss)
-    chances = np.outer(answers[0], no) + np.outer(answers[1], yes)
-    after = np.log(answers[1] / answers[0])[:, None] + odds
-    least = go_on = settle
-    for _ in range(min(scenario.labels.votes - 1, 20)):
-        go_on = price + (chances * np.interp(after, odds, least)).sum(axis=0)
-        least = np.minimum(settle, go_on)
-    worthwhile = odds[go_on < settle]
+    """The log-odds between which more answers save more than they cost."""
+    settle, _, go_on = expected_costs(scenario, answers)
+    turn = _logit(scenario.threshold)
+    worthwhile = turn + _GRID[go_on < settle]
     return worthwhile.min(initial=turn), worthwhile.max(initial=turn)
 
 

@@ -123,5 +123,7 @@ def _check_data(scenario: Scenario) -> None:
         check_table(scenario)
     if tasks.images is not None or scenario.model is not None:
         check_images(scenario)
+    if scenario.review is not None and scenario.active is not None:
+        raise ScenarioError("[review] does not work with [active]; remove one")
     if scenario.steered:
         check_steering(scenario)

@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import pandas as pd
-
 from labelsim.agents.tasks import TaskSet
 from labelsim.engine.active.steering import play_steered
-from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario, with_draw
+from labelsim.engine.loading import with_draw
 from labelsim.engine.records import Record
 from labelsim.engine.tasks.images import image_tasks
 from labelsim.engine.tasks.tables import table_tasks
@@ -21,20 +19,6 @@ class Played(NamedTuple):
     outcome: Outcome
     records: list[Record]
     """What a learner measured while the contest ran."""
-
-
-def simulate(scenario: ScenarioSource, replicate: int = 0) -> pd.DataFrame:
-    """Play one contest and return its simulated judgments. A sweep is not applied.
-
-    If something happened on the way, such as work left unfinished, `attrs["notes"]` says what.
-
-    >>> judgments = labelsim.simulate("feedback-prevalence")
-    >>> gold = judgments.query("gold")
-    """
-    outcome = play(arm_scenario(as_scenario(scenario), {}), replicate).outcome
-    if outcome.notes:
-        outcome.table.attrs["notes"] = list(map(str, outcome.notes))
-    return outcome.table
 
 
 def play(scenario: Scenario, replicate: int) -> Played:

@@ -57,6 +57,8 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
             "cost": contest.cost(scores),
             "hours": outcome.hours,
         }
+        if scenario.review is not None:
+            scores["reviews"] = contest.reviews
         records += (Record("crowd", method, metric, value) for metric, value in scores.items())
     records += _refits(labelling, contest.table)
     if scenario.model is not None and len(labelling.answered):

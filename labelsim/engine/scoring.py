@@ -13,11 +13,32 @@ from labelsim.analysis.methods.averages import recalibrate_workers
 from labelsim.analysis.metrics import calibration_curve, score_groups, score_rows
 from labelsim.crowd.answers import Answers, index_log, offsets, sort_order
 from labelsim.engine.contests import play
+from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario
 from labelsim.engine.records import Record
+from labelsim.engine.reviewing import deciding_method, expert_verdicts
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 
 Scores = dict[str, float]
+
+
+def simulate(scenario: ScenarioSource, replicate: int = 0) -> pd.DataFrame:
+    """Play one contest and return its simulated judgments. A sweep is not applied.
+
+    If something happened on the way, such as work left unfinished, `attrs["notes"]` says what.
+    With `[review]`, the `truth` of a task that is marked `reviewed` is the expert's verdict.
+
+    >>> judgments = labelsim.simulate("feedback-prevalence")
+    >>> gold = judgments.query("gold")
+    """
+    contest = ScoredContest(arm_scenario(as_scenario(scenario), {}), replicate)
+    table = contest.outcome.table
+    if contest.outcome.notes:
+        table.attrs["notes"] = list(map(str, contest.outcome.notes))
+    if contest.scenario.review is None:
+        return table
+    verdict = table["task"].map(pd.Series(contest.labelling.verdicts[0], dtype=np.float32))
+    return table.assign(truth=verdict.fillna(table["truth"]), reviewed=verdict.notna())
 
 
 def applicable_methods(scenario: Scenario) -> list[str]:
@@ -67,12 +88,23 @@ class ScoredContest:
 
     @cached_property
     def spend(self) -> float:
-        """Every answer collected, the prizes paid, and the gold tasks obtained."""
+        """Every answer collected, the prizes paid, the gold tasks obtained, and the reviews."""
         costs, tasks = self.scenario.costs, self.outcome.tasks
         gold = tasks.truth[tasks.production :][tasks.rotation[tasks.production :] == 0]
         positives = int(gold.sum())
         obtained = positives * costs.gold_positive + (len(gold) - positives) * costs.gold_negative
-        return self.outcome.wages + self.outcome.board.paid + obtained
+        return self.outcome.wages + self.outcome.board.paid + obtained + self.review_fees
+
+    @cached_property
+    def reviews(self) -> float:
+        """How many tasks the expert checked, averaged over resamples."""
+        if self.scenario.review is None:
+            return 0.0
+        return float(np.isfinite(self.labelling.verdicts).sum(axis=1).mean())
+
+    @property
+    def review_fees(self) -> float:
+        return self.reviews * self.scenario.review.price if self.scenario.review else 0.0
 
     def cost(self, scores: Scores) -> float:
         """The spend, plus the price of errors at these rates."""
@@ -111,6 +143,7 @@ class Labelling:
         self.scored = self.answered if answered_only else np.arange(tasks.production)
         self.truth = tasks.truth[self.scored]
         self.notes: list[str] = []
+        self._of_all_crowds: dict[str, np.ndarray] = {}
 
     @cached_property
     def crowds(self) -> Crowds:
@@ -136,7 +169,29 @@ class Labelling:
     def probabilities(
         self, method: str, crowds: Crowds, answers: Answers | None = None
     ) -> np.ndarray:
-        """Resamples x production tasks. A task that a method cannot label stays at 0: a miss."""
+        """Resamples x production tasks, with the expert's verdicts in place of the crowd's."""
+        probability = self._by_crowd(method, crowds, answers)
+        if self.scenario.review is None:
+            return probability
+        verdicts = self.verdicts if crowds is self.crowds else self._verdicts(crowds, answers)
+        return np.where(np.isnan(verdicts), probability, verdicts)
+
+    @cached_property
+    def verdicts(self) -> np.ndarray:
+        """Resamples x production tasks: what the expert says, or NaN."""
+        return self._verdicts(self.crowds, None)
+
+    def _verdicts(self, crowds: Crowds, answers: Answers | None) -> np.ndarray:
+        method, truth = deciding_method(self.scenario), self.tasks.truth[: self.tasks.production]
+        by_method = {name: self._by_crowd(name, crowds, answers) for name in {"pooled", method}}
+        return expert_verdicts(
+            self.scenario, by_method["pooled"], by_method[method], truth, self.draws
+        )
+
+    def _by_crowd(self, method: str, crowds: Crowds, answers: Answers | None) -> np.ndarray:
+        """A task that a method cannot label stays at 0: a miss."""
+        if crowds is self.crowds and method in self._of_all_crowds:
+            return self._of_all_crowds[method]
         if not len(self.answered):
             return np.zeros((1, self.tasks.production))
         answers, labelled, whole = answers or self.answers, self.listed, crowds is self.crowds
@@ -145,10 +200,11 @@ class Labelling:
             answers = answers.of_tasks(heard)
             crowds = Crowds(crowds.rows, offsets(crowds.votes[heard]))
         estimate = METHODS[method].estimate(answers, crowds)
-        if whole:
-            self.notes += estimate.notes
         probability = np.zeros((len(estimate.probability), self.tasks.production))
         probability[:, labelled] = estimate.probability[:, : len(labelled)]
+        if whole:
+            self.notes += estimate.notes
+            self._of_all_crowds[method] = probability
         return probability
 
     def scores(self, probability: np.ndarray, threshold: float | None = None) -> Scores:

@@ -97,7 +97,7 @@ def clean(
         by_task["score"] = score
     columns |= {role: spread(values, task.codes, 0) for role, values in by_task.items()}
 
-    repeated = _repeats(task, worker, answered, columns)
+    repeated, afresh = _repeats(task, worker, answered, columns)
     if len(repeated):
         answered[repeated] = False
         notes.append(
@@ -131,6 +131,8 @@ def clean(
         "positive": positive if len(options.positive) > 1 else positive[0],
         "negative": sorted(classes.negative.values()),
     }
+    if afresh:
+        table.attrs["answered_again"] = afresh
     if waiting.any():
         tasks = {role: by_task[role][waiting] for role in COLUMNS if role in by_task}
         named_tasks = {"task": task.values.filter(waiting).to_pandas()}
@@ -252,8 +254,8 @@ def _trials(cells: pd.Series, source: str) -> np.ndarray:
 
 def _repeats(
     task: Names, worker: Names, answered: np.ndarray, columns: dict[str, np.ndarray]
-) -> np.ndarray:
-    """The rows that are not a person's first answer to their task."""
+) -> tuple[np.ndarray, int]:
+    """The rows that are not a person's first answer to their task, and how many are no copies."""
 
     def pairs(rows: np.ndarray) -> np.ndarray:
         keys = task.codes[rows].astype(np.int64)
@@ -266,11 +268,14 @@ def _repeats(
     twice = ordered[1:][ordered[1:] == ordered[:-1]]
     del ordered
     if len(twice) == 0:
-        return twice
+        return twice, 0
     affected = np.zeros(len(task.values), bool)
     affected[twice // len(worker.values)] = True
     rows = np.flatnonzero(spread(affected, task.codes, False) & answered)
     keys = pairs(rows)
     when = [columns[role][rows] for role in ("shown", "trial", "time") if role in columns]
     order = np.lexsort([*when, keys])
-    return rows[order[1:][np.diff(keys[order]) == 0]]
+    repeated = rows[order[1:][np.diff(keys[order]) == 0]]
+    said = [columns[role][rows] for role in ("label", "probability") if role in columns]
+    copies = pd.DataFrame(dict(enumerate([keys, *when, *said]))).duplicated().sum()
+    return repeated, len(repeated) - int(copies)

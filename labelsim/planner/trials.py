@@ -20,7 +20,7 @@ CONTEST = np.dtype(
         (name, float)
         for name in (
             *("positives", "negatives", "gold_positives"),
-            *("spend", "prizes", "wages", "votes", "hours"),
+            *("spend", "prizes", "wages", "review_fees", "votes", "hours"),
         )
     ]
 )
@@ -75,7 +75,7 @@ def count_errors(scenario: Scenario, replicate: int, thresholds: list[float]) ->
     gold = outcome.tasks.truth[outcome.tasks.production :]
     record = (
         *(positive.sum(), (~positive).sum(), gold.sum()),
-        *(contest.spend, outcome.board.paid, outcome.wages),
+        *(contest.spend, outcome.board.paid, outcome.wages, contest.review_fees),
         *(labelling.judgments_per_task(labelling.crowds), outcome.hours),
     )
     return [list(map(float, record)), misses, false_alarms]

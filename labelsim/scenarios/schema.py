@@ -8,6 +8,7 @@ from labelsim.scenarios.active import Active, Display
 from labelsim.scenarios.adaptive import Adaptive
 from labelsim.scenarios.model import Model
 from labelsim.scenarios.planning import Planning
+from labelsim.scenarios.review import Review
 from labelsim.scenarios.section import ONE_OR_MORE, Amount, Section, Share
 
 MAX_TASKS = 10_000_000
@@ -266,6 +267,7 @@ class Scenario(Section):
     adaptive: Adaptive = Adaptive()
     plan: Planning = Planning()
     assistant: Assistant | None = None
+    review: Review | None = None
     active: Active | None = None
     model: Model | None = None
     sweep: dict[str, list[Any]] = {}

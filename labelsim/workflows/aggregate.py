@@ -101,8 +101,16 @@ def analyse(
             f"{name_of(log)} has yes/no answers, and method {method!r} recalibrates slider "
             "answers. Name the slider's column with --probability, or use pooled or crowd-llo."
         )
+    threshold = threshold or false_alarm_cost / (false_alarm_cost + miss_cost)
+    return label_table(table, method, miss_cost, false_alarm_cost, threshold)
+
+
+def label_table(
+    table: pd.DataFrame, method: str, miss_cost: float, false_alarm_cost: float, threshold: float
+) -> Aggregation:
+    """Label a judgment table that has been read."""
     notes = table.attrs["notes"]
-    if "score" in table and not chosen.uses_scores:
+    if "score" in table and not METHODS[method].uses_scores:
         lost = unanswered(table)
         unlabelled = "" if lost is None else f", so {counted(len(lost), 'task')} got no label"
         notes = [
@@ -115,7 +123,7 @@ def analyse(
         method=method,
         miss_cost=miss_cost,
         false_alarm_cost=false_alarm_cost,
-        threshold=threshold or false_alarm_cost / (false_alarm_cost + miss_cost),
+        threshold=threshold,
         reading_notes=tuple(notes),
         log=index_log(table),
         order=table.get("trial", table.get("time")),

@@ -96,7 +96,8 @@ def _expectation(plan: PlanTables) -> str:
     spend, errors = (plan.column(RECOMMENDED, name).mean() for name in ("spend", "error_cost"))
     contests = plan.chosen.scores.contests
     answers, prizes = contests["wages"].mean(), contests["prizes"].mean()
-    parts = {"answers": answers, "prizes": prizes, "gold tasks": spend - answers - prizes}
+    parts = {"answers": answers, "prizes": prizes, "reviews": contests["review_fees"].mean()}
+    parts["gold tasks"] = spend - sum(parts.values())
     spent = ", ".join(f"{amount(value)} on {name}" for name, value in parts.items() if value > 1e-6)
     return (
         f"Expect to spend {amount(spend)}{f' ({spent})' if spent else ''} over "

@@ -53,11 +53,15 @@ def _comparison(results: RunTables) -> Part:
     )
     wages = " or ".join(f"{price:g}" for price in sorted({*map(scenario.price, scenario.crowd)}))
     prices = f"{wages} an answer, {costs.miss:g} a miss and {costs.false_alarm:g} a false alarm"
+    if scenario.review is not None:
+        prices = f"{scenario.review.price:g} a review, {prices}"
     if any(key.startswith("costs") or key.endswith(".price") for key in results.settings):
         prices = "each arm's own prices"
+    reviewed = any(arm.scenario.review is not None for arm in results.arms)
+    spend = "answers, prizes, gold and reviews" if reviewed else "answers, prizes and gold"
     reading = (
         "Brackets give the range of nine contests in ten, which is what one real contest risks. "
-        f"Spend is answers, prizes and gold, and cost adds the errors, at {prices}. Cheapest first."
+        f"Spend is {spend}, and cost adds the errors, at {prices}. Cheapest first."
     )
     return Part("What was compared", [design, reading], table=choices_table(results, MOST_ROWS))
 

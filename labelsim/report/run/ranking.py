@@ -58,6 +58,8 @@ def _table(results: RunTables, ranked: pd.DataFrame) -> pd.DataFrame:
         table[title] = [_rate_with_range(*row) for row in chosen.to_numpy()]
     table["ECE"] = ranked["ece"].to_numpy()
     table["votes"] = [f"{votes:.3g}" for votes in ranked["judgments_per_task"]]
+    if "reviews" in ranked:
+        table["reviews"] = [f"{count:,.0f}" for count in ranked["reviews"].fillna(0)]
     for metric in ("hours", "spend", "cost"):
         table[metric] = [amount(value) for value in ranked[metric]]
     return results.with_settings(table).astype(dict.fromkeys(results.settings, str))

@@ -7,15 +7,12 @@ from typing import Any
 import numpy as np
 import simpy
 
+from labelsim.crowd.staffing import PROVEN, least_standing
 from labelsim.crowd.stopping import Stopping
 from labelsim.sim.adaptive.backlog import Backlog
 from labelsim.sim.people import HOUR
 from labelsim.sim.routing import OFF_DUTY, Platform
 
-PROVEN = 0.3
-"""The chance of being among the best from which a person gets the doubtful tasks first."""
-WRITTEN_OFF = 0.8
-"""A person is passed over once that chance falls below this share of a newcomer's."""
 AUDITION = 7
 """Until proven, a person is assessed after so many tasks, or a third of their answers if more."""
 _NOTHING = np.empty(0, np.int32)
@@ -28,7 +25,7 @@ class AdaptiveVotes:
         self.beliefs = self.stopping.beliefs
         self.fresh, self.doubtful = Backlog(self.beliefs), Backlog(self.beliefs)
         self.under_way = 0
-        self.least_standing = WRITTEN_OFF * scenario.adaptive.best_share
+        self.least_standing = least_standing(scenario.adaptive)
         self.patience = scenario.adaptive.patience * HOUR
         deadline = scenario.contest.deadline
         self.half_time = math.inf if deadline is None else deadline * HOUR / 2

@@ -1,0 +1,89 @@
+"""A step of a plan in sentences."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import pandas as pd
+
+from labelsim.logs.cells import counted
+from labelsim.notes import Note
+from labelsim.report.numerals import percent
+
+
+class StreamDrift(Note):
+    """The prevalence is not the plan's."""
+
+
+class CrowdDrift(Note):
+    """People err more than the plan assumed."""
+
+
+class Stop(Enum):
+    SETTLED = "every task is settled"
+    BUDGET = "the budget is spent, though {} would have been worth more work"
+    NOBODY_LEFT = "everyone has answered the {} that would have been worth more work"
+
+
+@dataclass(frozen=True)
+class Progress:
+    tasks: pd.DataFrame
+    workers: pd.DataFrame
+    batch: pd.DataFrame
+    spend: pd.Series
+    budget: float | None
+    expected: pd.DataFrame | None
+    stop: Stop | None
+    unfinished: int
+    """The tasks that were closed only because the work had to stop."""
+    first_truths: int
+    """How many tasks an expert should label because there is no gold."""
+
+
+def findings(step: Progress) -> list[str]:
+    actions = step.tasks["action"].value_counts()
+    settled, ask, review = (int(actions.get(name, 0)) for name in ("settled", "ask", "review"))
+    lines = [
+        f"Progress: {settled:,} of {counted(len(step.tasks), 'task')} settled "
+        f"({percent(settled / len(step.tasks))}), {ask:,} to ask about and {review:,} to review, "
+        f"after {step.tasks['votes'].mean():.2f} answers a task.",
+        _spend(step),
+        _errors(step),
+    ]
+    if len(step.workers):
+        people = step.workers["action"].value_counts()
+        ask_on, rest, remove = (people.get(name, 0) for name in ("ask", "rest", "remove"))
+        lines.append(f"People: keep asking {ask_on:,}, rest {rest:,} and remove {remove:,}.")
+    if step.first_truths:
+        lines.append(
+            f"There is no gold yet. Have an expert label {counted(step.first_truths, 'task')} "
+            "first, and give the truths with --reviews."
+        )
+    if step.stop is not None:
+        return [*lines, f"Stop: {step.stop.value.format(counted(step.unfinished, 'task'))}."]
+    work = []
+    if len(step.batch):
+        gold = (~step.batch["task"].astype(str).isin(step.tasks["task"].astype(str))).sum()
+        work.append(f"post {counted(len(step.batch), 'task')} ({gold:,} of them gold)")
+    if review:
+        work.append(f"have the expert review {counted(review, 'task')}")
+    return [*lines, f"Go on: {' and '.join(work)}."]
+
+
+def _spend(step: Progress) -> str:
+    parts = [f"{value:,.2f} on {name}" for name, value in step.spend.items() if value]
+    budget = "" if step.budget is None else f" of a budget of {step.budget:,.2f}"
+    detail = f" ({', '.join(parts)})" if len(parts) > 1 else ""
+    return f"Spend so far: {step.spend.sum():,.2f}{budget}{detail}."
+
+
+def _errors(step: Progress) -> str:
+    if step.expected is None:
+        return "Expected misses: not known until tasks have been answered."
+    missed, false_alarms, positives = (
+        "{:,.0f} ({:,.0f} to {:,.0f})".format(*step.expected.loc[name])
+        for name in ("missed", "false_alarms", "positives")
+    )
+    return (
+        f"Expected misses among the tasks labelled so far: {missed} of {positives} positives, with "
+        f"{false_alarms} false alarms. Brackets are 95% intervals."
+    )

@@ -1,0 +1,1 @@
+"""Running a plan on a real platform, batch by batch."""

@@ -1,0 +1,168 @@
+"""What the plan says of each task and person, given the answers so far."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from labelsim.analysis.metrics import decide
+from labelsim.crowd.answers import UNKNOWN
+from labelsim.crowd.reviews import best_reviews, error_cost, review_saving, reviews_left
+from labelsim.crowd.staffing import first_free, least_standing
+from labelsim.crowd.stopping import Stopping
+from labelsim.logs.cells import BLANK
+from labelsim.scenarios.schema import USUAL_TASKS
+from labelsim.workflows.next.job import Job
+
+USELESS = ("always one answer", "contrary", "careless")
+"""The flags for which someone is removed. A mere leaning is something that the labels allow for."""
+WORKER_COLUMNS = ["worker", "answers", "gold_answers", "recall", "false_alarm_rate", "flag"]
+
+
+class Decisions:
+    """Arrays are per production task, or per worker of the log."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.plan, self.log, self.production = job, job.plan, job.log, job.production
+        self.unknown = job.production.truth == UNKNOWN
+        self.reviewed = int(np.count_nonzero(~self.unknown))
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """As `aggregate` gives them. A task of which nothing is known has the prevalence."""
+        production = self.production
+        columns = {"probability": self.prevalence, "votes": 0, "crowd_probability": self.prevalence}
+        found = {
+            name: np.full(len(production), otherwise)
+            if self.log is None
+            else production.from_log(self.log.labels[name].to_numpy(), otherwise)
+            for name, otherwise in columns.items()
+        }
+        probability = np.where(self.unknown, found["probability"], production.truth)
+        return pd.DataFrame(
+            {
+                "task": production.rows["task"],
+                "probability": probability,
+                "label": decide(probability, self.plan.threshold).astype(int),
+                "votes": found["votes"],
+                "source": np.where(self.unknown, "crowd", "review"),
+                "crowd_probability": found["crowd_probability"],
+            }
+        )
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        return self.labels["votes"].to_numpy()
+
+    @cached_property
+    def prevalence(self) -> float:
+        if self.log is not None and self.log.answers.votes[self.log.production].any():
+            return self.log.model.stream.prevalence
+        planned = self.plan.tasks.prevalence
+        return USUAL_TASKS["prevalence"] if planned is None else planned
+
+    @cached_property
+    def belief(self) -> np.ndarray:
+        """The crowd model's probability, whichever method makes the labels."""
+        if self.log is None:
+            return self.labels["probability"].to_numpy()
+        belief = self.production.from_log(self.log.model.belief, self.prevalence)
+        return np.where(self.unknown, belief, self.production.truth)
+
+    @cached_property
+    def risk(self) -> np.ndarray:
+        return error_cost(self.plan, self.belief, self.labels["label"].to_numpy())
+
+    @cached_property
+    def stopping(self) -> Stopping | None:
+        """The simulated router's rule, having heard the whole log."""
+        if self.log is None or self.plan.contest.routing != "adaptive":
+            return None
+        answers, order = self.log.answers, self.log.order
+        when = np.zeros(len(answers.task)) if order is None else order.to_numpy(float)
+        wanted = np.zeros(answers.tasks, bool)
+        wanted[self.production.place[self.unknown & (self.production.place != BLANK)]] = True
+        rows = np.argsort(when[self.log.log.table_rows], kind="stable")
+        return Stopping.after(self.plan, answers, rows, wanted, self.reviewed)
+
+    @cached_property
+    def wanted(self) -> np.ndarray:
+        """The answers that each task should get next."""
+        if self.plan.contest.routing != "adaptive":
+            return self.unknown * (self.plan.labels.votes - self.votes).clip(0)
+        if self.stopping is None:
+            return 1 * self.unknown
+        return self.unknown * ~self.production.from_log(self.stopping.settled, False) * 1
+
+    @cached_property
+    def nobody_left(self) -> bool:
+        """Whether everyone in the log, unless removed, has answered every task that wants more."""
+        return bool(self.wanted.any() and (self._first_free >= len(self._ranking)).all())
+
+    @cached_property
+    def crowd_is_complete(self) -> bool:
+        """Whether the log shows that waiting for new people is no use.
+
+        A log in which one person after another answered everything does not: it is also how a
+        small job in a large crowd begins.
+        """
+        if self.log is None:
+            return False
+        answers = self.log.answers
+        in_stream = ~answers.on_gold
+        busiest = np.bincount(answers.worker[in_stream], minlength=1).max()
+        shared_out = busiest < np.count_nonzero(answers.votes[~answers.gold])
+        return bool(answers.workers >= self.plan.people or self.job.answered_again or shared_out)
+
+    def reviews(self, asked: np.ndarray) -> np.ndarray:
+        """Best first. Tasks that the crowd is still `asked` about hold their place in line."""
+        saving = review_saving(self.plan, self.belief, self.labels["label"].to_numpy())
+        best = best_reviews(
+            np.where(self.unknown, saving, 0), reviews_left(self.plan, self.reviewed)
+        )
+        return best[~asked[best]]
+
+    @cached_property
+    def workers(self) -> pd.DataFrame:
+        if self.log is None:
+            return pd.DataFrame(columns=[*WORKER_COLUMNS, "action"])
+        action = np.full(self.log.answers.workers, "remove", object)
+        action[self._ranking] = "ask"
+        if self.stopping is not None:
+            standing = self.stopping.beliefs.standing[self._ranking]
+            good = np.count_nonzero(standing >= least_standing(self.plan.adaptive))
+            # The best of the others are recalled until half of the open tasks can be answered.
+            free = self._first_free[self._first_free < len(self._ranking)]
+            needed = int(np.median(free)) + 1 if len(free) else 1
+            action[self._ranking[max(good, needed) :]] = "rest"
+        return self.log.workers[WORKER_COLUMNS].assign(action=action.astype(str))
+
+    @cached_property
+    def _ranking(self) -> np.ndarray:
+        """The workers who are not removed, best first."""
+        if self.log is None:
+            return np.empty(0, int)
+        answers, rules = self.log.answers, self.plan.contest
+        useless = self.log.workers["flag"].isin(USELESS).to_numpy()
+        if 2 * useless.sum() > len(useless):  # the tasks are hard, and replacing people is no cure
+            useless = np.zeros_like(useless)
+        worker, truth = (
+            answers.worker[answers.on_gold],
+            answers.gold_truth[answers.task[answers.on_gold]],
+        )
+        weight = np.where(truth, rules.miss_weight, 1)
+        earned = weight * (1 - (answers.value[answers.on_gold] - truth) ** 2)
+        margin = np.bincount(worker, earned - rules.min_score * weight, answers.workers)
+        tested = np.bincount(worker, minlength=answers.workers) >= rules.min_score_after
+        kept = np.flatnonzero(~useless & ~(tested & (margin < 0)))
+        if self.stopping is None:
+            return kept
+        return kept[np.argsort(-self.stopping.beliefs.standing[kept], kind="stable")]
+
+    @cached_property
+    def _first_free(self) -> np.ndarray:
+        """Per task that wants an answer: the best place in `_ranking` that could give one."""
+        if self.log is None:
+            return np.full(1, BLANK)
+        free = first_free(self.log.answers, self._ranking)
+        return self.production.from_log(free, 0)[self.wanted > 0]
