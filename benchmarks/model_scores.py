@@ -89,7 +89,7 @@ def beside_real_people(data: Path, names: tuple[str, ...], random: np.random.Gen
 
 def real_scores(data: Path, random: np.random.Generator) -> list:
     """CIFAR-10N's classes, each against the rest, with a ResNet-50's scores."""
-    network = pd.read_csv(data / "classes/cifar10n_scores.csv", dtype={"task": str})
+    network = pd.read_csv(data / "classes/cifar10n_scores.csv")
     rows = []
     for _, positive, gold, whole in streams(data, ("cifar10n",), random):
         truth = truths(whole)
@@ -107,7 +107,7 @@ def real_scores(data: Path, random: np.random.Generator) -> list:
 def suggestions(data: Path, random: np.random.Generator) -> None:
     rows = []
     for name, condition in (("cards", "after"), ("rearrest", "after"), ("rearrest", "prelabel")):
-        log = pd.read_csv(data / f"suggestions/{name}.csv", dtype={"task": str})
+        log = pd.read_csv(data / f"suggestions/{name}.csv")
         log = log.query("condition == @condition")
         truth = truths(log)
         for gold in (300,) * DRAWS + (0,):

@@ -13,6 +13,9 @@ _HOMES = {
     "aggregate": "workflows.aggregate",
     "analyse": "workflows.aggregate",
     "next_batch": "workflows.next.step",
+    "draw_audit": "workflows.audit",
+    "score_audit": "workflows.audit",
+    "certificate": "workflows.audit",
     "fit": "workflows.fit.twin",
     "fit_twin": "workflows.fit.twin",
     "plan": "workflows.plan",
@@ -44,6 +47,9 @@ if TYPE_CHECKING:
     from labelsim.scenarios.errors import ScenarioError as ScenarioError
     from labelsim.workflows.aggregate import aggregate as aggregate
     from labelsim.workflows.aggregate import analyse as analyse
+    from labelsim.workflows.audit import certificate as certificate
+    from labelsim.workflows.audit import draw_audit as draw_audit
+    from labelsim.workflows.audit import score_audit as score_audit
     from labelsim.workflows.fit.twin import fit as fit
     from labelsim.workflows.fit.twin import fit_twin as fit_twin
     from labelsim.workflows.learning_curves import learning_curves as learning_curves

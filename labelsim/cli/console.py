@@ -28,7 +28,9 @@ app = typer.Typer(
 )
 
 
-def command(name: str, example: str) -> Callable[[Callable[P, None]], Callable[P, None]]:
+def command(
+    name: str, example: str, group: typer.Typer = app
+) -> Callable[[Callable[P, None]], Callable[P, None]]:
     """Register a command, in which a user's mistake exits 2 with one message."""
 
     def register(body: Callable[P, None]) -> Callable[P, None]:
@@ -42,7 +44,7 @@ def command(name: str, example: str) -> Callable[[Callable[P, None]], Callable[P
                 typer.echo(f"Error: {mistake}", err=True)
                 raise typer.Exit(2) from None
 
-        return app.command(
+        return group.command(
             name, short_help=(body.__doc__ or "").splitlines()[0], epilog=f"\b\nExample: {example}"
         )(guarded)
 

@@ -29,7 +29,7 @@ class TruthTable:
     truth: pd.Series
     source: str
     is_binary: bool
-    """Whether 1 is positive whatever the log's classes are, as in the labels that we write."""
+    """Whether 1 is positive whatever the log's classes are, as in our labels and audits."""
 
     def recoded(self, classes: dict[str, Any]) -> "TruthTable":
         """For a log that was read before, whose `classes` have become 1 and 0."""
@@ -77,5 +77,7 @@ def read_truths(
             f"it has {listed(table.columns)}."
         )
     is_ours = truth_column == "label" and set(table.columns) >= _OUR_LABELS
-    is_binary = is_ours and set(map(class_key, text(table["label"]).unique())) <= {"0", "1", ""}
+    is_ours |= "audit" in table.columns
+    written = set(map(class_key, text(table[truth_column]).unique())) if is_ours else None
+    is_binary = written is not None and written <= {"0", "1", *NO_VALUE}
     return TruthTable(mark, table[task_column], table[truth_column], source, is_binary)

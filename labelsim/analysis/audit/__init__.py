@@ -1,0 +1,1 @@
+"""Expert checks of a stratified sample, which measure labels without trusting their model."""

@@ -1,0 +1,93 @@
+"""`labelsim audit draw` and `labelsim audit score`."""
+
+from pathlib import Path
+from shlex import quote
+from typing import Annotated
+
+import typer
+
+from labelsim.cli.console import app, command, show_notes, show_table
+from labelsim.cli.options import Force
+
+audit = typer.Typer(help="Certify labels with an expert's checks.", no_args_is_help=True)
+app.add_typer(audit, name="audit")
+
+Labels = Annotated[Path, typer.Argument(metavar="LABELS", help="The labels that aggregate wrote.")]
+Positive = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CLASS", help="The positive class, where classes are not 1 and 0; repeatable."
+    ),
+]
+
+
+@command("draw", "labelsim audit draw labels.csv --size 300 --out sample.csv", audit)
+def draw(
+    labels: Labels,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="FILE", help="Where the expert's list goes.")
+    ],
+    size: Annotated[int | None, typer.Option(metavar="N", help="Tasks to check.")] = None,
+    max_miss_rate: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="In place of --size: check enough to certify this."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same list.")] = 0,
+    positive: Positive = None,
+    force: Force = False,
+) -> None:
+    """Pick tasks for an expert to check, and say which bounds to expect."""
+    from labelsim.logs.exporting import write_table
+    from labelsim.outputs import check_outputs, record_output
+    from labelsim.workflows.audit import draw_audit
+
+    check_outputs("audit draw", [labels], tables=[out], force=force)
+    sample = draw_audit(labels, size, seed, max_miss_rate=max_miss_rate, positive=positive)
+    show_notes(write_table(sample, out))
+    record_output("audit draw", out)
+    options = "".join(f" --positive {quote(name)}" for name in positive or ())
+    typer.echo("\n".join(sample.attrs["notes"]))
+    typer.echo(
+        f"\nSample: {out}\nHave an expert fill in its truth column from the top, then run:\n  "
+        f"labelsim audit score {quote(str(labels))} {quote(str(out))}{options} --certificate "
+        "certificate.html"
+    )
+
+
+@command(
+    "score", "labelsim audit score labels.csv sample.csv --certificate certificate.html", audit
+)
+def score(
+    labels: Labels,
+    sample: Annotated[Path, typer.Argument(metavar="SAMPLE", help="The list, filled in.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="Also write the estimates.")
+    ] = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page for a client.")
+    ] = None,
+    positive: Positive = None,
+    force: Force = False,
+) -> None:
+    """Bound the prevalence, misses and false alarms from the expert's checks."""
+    from labelsim.logs.exporting import write_table
+    from labelsim.outputs import check_outputs, record_output
+    from labelsim.report.audit import certificate_page, rates_table
+    from labelsim.workflows.audit import checked_audit
+
+    check_outputs("audit score", [labels, sample], tables=[out], pages=[certificate], force=force)
+    result = checked_audit(labels, sample, positive)
+    show_notes(result.notes)
+    typer.echo("\n".join([*result.findings, ""]))
+    show_table(rates_table(result.estimates))
+    if out is not None:
+        write_table(result.estimates.reset_index(names="measure"), out)
+        record_output("audit score", out)
+        typer.echo(f"Estimates: {out}")
+    if certificate is not None:
+        certificate_page(result).write(certificate)
+        record_output("audit score", certificate)
+        typer.echo(f"Certificate: {certificate}")
+    typer.echo(
+        f"To correct the checked tasks, aggregate again with --reviews {quote(str(sample))}."
+    )
