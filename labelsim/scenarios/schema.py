@@ -14,6 +14,7 @@ from labelsim.scenarios.section import ONE_OR_MORE, Amount, Section, Share
 MAX_TASKS = 10_000_000
 MAX_PEOPLE = 200_000
 MAX_VOTES = 1_000
+MOST_ASSISTANT_BIAS = 10.0
 USUAL_TASKS = {"count": 750, "prevalence": 0.2}
 USUAL_GOLD = {"count": 580, "prevalence": 0.2}
 
@@ -94,7 +95,7 @@ class Assistant(Section):
     """The correlation, within a class, between its errors and how far a task misleads people."""
     show: bool = False
     """Whether people see its label before they answer: yes for a score above 0.5."""
-    bias: float = Field(0.0, ge=-10, le=10)
+    bias: float = Field(0.0, ge=-MOST_ASSISTANT_BIAS, le=MOST_ASSISTANT_BIAS)
     """Its criterion. At 0 it errs on both classes alike; above 0 it leans to "no"."""
 
 
@@ -178,6 +179,9 @@ class Group(Section):
     """The mean number of trials that a member ends up giving under open routing."""
     trials_spread: float = Field(0.4, ge=0, le=3)
     """How much stamina differs between people (standard deviation of its logarithm)."""
+    workloads: list[Annotated[float, Field(ge=1, le=MAX_TASKS)]] = Field([], max_length=MAX_PEOPLE)
+    """Real people's numbers of answers. Stamina takes their shape, stretched to `trials` and
+    `trials_spread`. Empty: it is log-normal."""
     max_answers: Trials | None = None
     """The most that one person gives under any routing, gold included. Unset: no limit."""
     replaced: bool = False

@@ -81,8 +81,7 @@ class ContestState:
         refuse_impossible(scenario, tasks, most_trials)
         self.expected = expected_judgments(scenario, tasks, most_trials)
         room = int(1.25 * self.expected) + LONGEST_PAGE
-        stamina_limit = most_trials if rules.routing == "open" else math.inf
-        crowd = recruit(scenario, tasks, draws, stamina_limit, room)
+        crowd = recruit(scenario, tasks, draws, most_trials, room)
         self.people = crowd.people
         suggest = scenario.assistant is not None and scenario.assistant.show
         self.dealer = Dealer(tasks, suggest, crowd.habits)

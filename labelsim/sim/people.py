@@ -16,8 +16,8 @@ from labelsim.scenarios.schema import MAX_PEOPLE, Group, Scenario
 from labelsim.sim.dealing import Stretch
 
 HOUR = 3600.0
-# Adding an irrational step modulo 1 gives each sitting an evenly spread draw of its own.
-_LENGTH_STEP, _BREAK_STEP = math.sqrt(2), math.sqrt(3)
+# Adding an irrational step modulo 1 gives each sitting or person an evenly spread draw of its own.
+_LENGTH_STEP, _BREAK_STEP, _RANK_STEP = math.sqrt(2), math.sqrt(3), (math.sqrt(5) - 1) / 2
 
 
 @dataclass(slots=True)
@@ -95,9 +95,11 @@ def recruit(
     for name, group in scenario.crowd.items():
         if not group.count:
             continue
-        count = group.count
-        if group.replaced and group.max_answers and scenario.contest.routing != "open":
-            count += min(most_answers // group.max_answers + 1, MAX_PEOPLE)
+        count, limit = group.count, most_trials
+        if scenario.contest.routing != "open":
+            limit = math.inf
+            if group.replaced and group.max_answers:
+                count += min(most_answers // group.max_answers + 1, MAX_PEOPLE)
         model = ANNOTATORS[group.model]
         cohort = Cohort(name, count, tasks, draws, scenario.contest.miss_weight)
         annotators = model(model.Settings(**(group.model_extra or {})), cohort)
@@ -106,7 +108,7 @@ def recruit(
         habits["pace"].append(group.seconds * np.exp(group.seconds_spread * speed))
         for habit in ("speedup", "practised_after"):
             habits[habit].append(np.full(count, getattr(group, habit)))
-        stamina = median_stamina(group, most_trials) * np.exp(group.trials_spread * endurance)
+        stamina = _stamina(group, endurance, limit)
         sittings = np.maximum(1, np.rint(stamina / group.sitting)).astype(int)
         arrival, *luck = draws.stream("luck", name).random((count, 4)).T
         own = (arrival * scenario.contest.hours * HOUR, stamina, sittings, *luck)
@@ -120,6 +122,17 @@ def recruit(
     order = np.argsort([person.worker for person in people])
     by_worker = {name: np.concatenate(parts)[order] for name, parts in habits.items()}
     return Crowd([people[place] for place in order.tolist()], by_worker)
+
+
+def _stamina(group: Group, endurance: np.ndarray, most_trials: float) -> np.ndarray:
+    """`endurance` is a standard normal draw for each member."""
+    if len(set(group.workloads)) < 2:
+        return median_stamina(group, most_trials) * np.exp(group.trials_spread * endurance)
+    logarithms = np.log(sorted(group.workloads))
+    shape = np.exp(group.trials_spread * (logarithms - logarithms.max()) / logarithms.std())
+    # Evenly spread, so that even a small crowd has its share of the few who do most of the work.
+    ranks = (NormalDist().cdf(endurance[0]) + _RANK_STEP * np.arange(len(endurance))) % 1
+    return group.trials * shape[(ranks * len(shape)).astype(int)] / shape.mean()
 
 
 def median_stamina(group: Group, most_trials: float) -> float:

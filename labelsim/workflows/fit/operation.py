@@ -1,19 +1,21 @@
 """The labelling operation behind a log: its tasks, gold, votes and workload."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from labelsim.crowd.answers import UNKNOWN, IndexedLog
 from labelsim.scenarios.schema import MAX_PEOPLE, MAX_TASKS, MAX_VOTES
+from labelsim.workflows.fit.assistant import assistant
+from labelsim.workflows.fit.pace import pace
 from labelsim.workflows.fit.pilot import Pilot
 
 GROUP, CARELESS = "crowd.people", "crowd.careless"
 FEWEST_PEOPLE = 30
 MOST_GOLD_SHARE = 0.9
+MOST_WORKLOADS = 30
+"""A larger crowd's are given as the means of so many equal parts of it."""
 
 
 def production_tasks(log: IndexedLog) -> np.ndarray:
@@ -48,7 +50,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
     recalibrated = (
         ["worker-llo", "worker-crowd-llo"] if answers.slider and gold["gold.share"] else []
     )
-    habits = _workload(np.bincount(answers.worker)) | _pace(pilot.table)
+    habits = _workload(np.bincount(answers.worker)) | pace(pilot.table, pilot.order)
     groups: dict[str, dict[str, Any]] = {GROUP: {"count": people - guessers}}
     if guessers:
         groups[CARELESS] = {"model": "guesser", "count": guessers}
@@ -56,6 +58,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
             f"About {guessers / people:.0%} of the answers came from careless workers, "
             f"who are the guessers of [{CARELESS}]."
         )
+    model, departures = assistant(pilot)
     return {
         # Few tasks and few people make contests differ widely, and also make them quick.
         "replicates": int(np.clip(round(750_000 / len(answers.task), -1), 20, 500)),
@@ -75,7 +78,8 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
         },
         "labels.votes": usual_votes(pilot.log),
         "labels.methods": ["mean", *recalibrated, "pooled"],
-    }, notes
+        **model,
+    }, notes + departures
 
 
 def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[str]]:
@@ -102,24 +106,16 @@ def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[st
     }, notes
 
 
-def _workload(answers: np.ndarray) -> dict[str, float]:
-    """Log-normal, with the log's mean and Gini coefficient."""
-    ranks = np.linspace(-1, 1, len(answers))
-    gini = np.sort(answers) @ ranks / answers.sum()
+def _workload(answers: np.ndarray) -> dict[str, Any]:
+    """The log's own workloads. A larger job takes more people, as it would on a platform."""
+    most = min(int(answers.max()), MAX_TASKS)
+    parts = min(len(answers), MOST_WORKLOADS)
+    means = np.sort(answers).repeat(parts).reshape(parts, -1).mean(axis=1).clip(max=most).round(1)
     return {
-        "trials": float(min(answers.mean(), MAX_TASKS)),
-        "trials_spread": round(min(abs(math.sqrt(2) * ndtri((1 + gini) / 2)), 3.0), 3),
-        "sitting": float(min(answers.max(), MAX_TASKS)),
+        "trials": min(float(answers.mean()), most),
+        "trials_spread": round(min(float(np.log(means).std()), 3.0), 3),
+        "workloads": means.tolist(),
+        "sitting": float(most),
+        "max_answers": most,
+        "replaced": True,
     }
-
-
-def _pace(table: pd.DataFrame) -> dict[str, float]:
-    if "duration" not in table or not (timed := table["duration"] > 0).any():
-        return {}
-    seconds = np.log(table["duration"][timed].astype(float))
-    pace = {"seconds": min(math.exp(seconds.median()), 1e6)}
-    own = seconds.groupby(table["worker"][timed], observed=True).agg(["median", "size"])
-    own = own["median"][own["size"] >= 3]
-    if len(own) >= 4:
-        pace["seconds_spread"] = min(float(own.std()), 3)
-    return pace

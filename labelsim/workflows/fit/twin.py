@@ -27,7 +27,7 @@ from labelsim.workflows.fit.operation import (
 )
 from labelsim.workflows.fit.pilot import Pilot, sample_pilot
 
-_PACE = ("seconds", "seconds_spread")
+_PACE = ("seconds", "seconds_spread", "speedup", "practised_after")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,7 +74,7 @@ def fit_twin(log: Sources, **read_options: Any) -> Twin:
     plausible = _as_settings(crowd.plausible, pilot.log)
     counted = {key: _rounded(value) for key, value in counted.items()}
     lacking = {f"{GROUP}.{key}": reason for key, reason in crowd.lacking.items()} | {
-        key: "too few durations" if "duration" in table else "no `duration` column"
+        key: "too few durations, or no order" if "duration" in table else "no `duration` column"
         for key in (f"{GROUP}.{name}" for name in _PACE)
         if key not in counted
     }
@@ -118,7 +118,8 @@ def _estimates(intervals: pd.DataFrame, counted: dict[str, Any]) -> pd.DataFrame
     shown = [
         *("tasks.count", "labels.votes"),
         *("gold.count", "gold.prevalence", "gold.share"),
-        *(f"{GROUP}.{key}" for key in ("count", "trials", "trials_spread", *_PACE)),
+        *(f"{GROUP}.{key}" for key in ("count", "trials", "trials_spread", "max_answers", *_PACE)),
+        *("assistant.auc", "assistant.bias"),
         f"{CARELESS}.count",
     ]
     plain = pd.Series({key: counted[key] for key in shown if key in counted}, dtype=float)
