@@ -80,7 +80,7 @@ class Beliefs:
         start, self.heard = self.heard, self.heard + len(tasks)
         if self.heard > len(self.rows):
             self.rows = np.concatenate([self.rows, np.empty(self.heard, filtering.ROW)])
-        if (last := max(tasks.tolist())) >= len(self.tasks):
+        if (last := max(tasks.tolist(), default=0)) >= len(self.tasks):
             more = filtering.new_tasks(2 * (last + 1 - self.count))
             self.tasks = np.concatenate([self.tasks, more])
         page = (worker, tasks, self.types.edges.searchsorted(answers), truth)
@@ -96,6 +96,25 @@ class Beliefs:
         self.workers["table"] = self.types.by_answer @ self.types.prior
         for _ in range(SETTLING_REFITS):
             self.refit()
+
+    def as_answers(self, scores: np.ndarray, shown: bool) -> Answers:
+        """What has been heard, with a slider's answers by their bins, and every task's score."""
+        rows = self.rows[: self.heard]
+        rows = rows[rows["task"].argsort(kind="stable")]
+        truth = np.full(len(scores), UNKNOWN, np.int8)
+        truth[rows["task"]] = self.tasks["truth"][rows["task"]]
+        unmet_gold = (np.arange(len(scores)) >= self.count) & (truth == UNKNOWN)
+        return Answers(
+            task=rows["task"].copy(),
+            worker=rows["worker"].copy(),
+            value=rows["bin"] / len(self.types.edges),
+            slider=len(self.types.edges) > 1,
+            gold_truth=truth,
+            workers=len(self.workers),
+            review_truth=np.full_like(truth, UNKNOWN),
+            score=np.where(unmet_gold, np.nan, scores),
+            shown=np.full(len(rows), shown),
+        )
 
     def refit(self) -> None:
         """Weigh every answer again in the light of all the others."""

@@ -39,4 +39,6 @@ def saving_forgone(saving: np.ndarray, left: int | None) -> float:
     """What a review takes from the budget: the saving on the best task that is then left out."""
     if left is None or left >= len(saving):
         return 0.0
+    if not left:
+        return np.inf
     return max(-float(np.partition(-saving, left)[left]), 0.0)

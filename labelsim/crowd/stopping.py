@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from labelsim.crowd.answers import Answers
+from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.online import Beliefs
 from labelsim.crowd.reviews import (
     error_cost,
@@ -18,8 +18,10 @@ from labelsim.scenarios.schema import Scenario
 
 REFIT_GROWTH, LAST_REFIT_GROWTH = 1.5, 1.05
 """How many times the answers grow between refits, usually and when no task is left open."""
+RESCORE_GROWTH, LAST_RESCORE_GROWTH, FIRST_SCORING = 2.0, 1.2, 150
+"""The same for weighing a model's scores, which takes a whole fit, and the answers before that."""
 LEAST_EVIDENCE = 1.0
-"""However cheap errors are, the answers must lean this far (in log-odds) toward the label."""
+"""However cheap errors are, the evidence must lean this far (in log-odds) toward the label."""
 MOST_AHEAD = 20
 """The answers that are looked ahead."""
 _GRID = np.linspace(-30, 30, 301)
@@ -30,39 +32,46 @@ class Stopping:
     """Hears answers, and says which tasks the crowd should still be asked about."""
 
     def __init__(
-        self, scenario: Scenario, tasks: int, workers: int, slider: bool | None = None
+        self,
+        scenario: Scenario,
+        tasks: int,
+        workers: int,
+        scores: np.ndarray | None = None,
+        slider: bool | None = None,
     ) -> None:
-        self.scenario = scenario
+        """`scores` has a model's output for every task, gold included."""
+        self.scenario, self.scores = scenario, scores
         slider = scenario.contest.response == "probability" if slider is None else slider
         self.beliefs = Beliefs(tasks, workers, slider, scenario.adaptive.best_share)
+        self.score_evidence = np.zeros(tasks)
+        self.scored_prevalence: float | None = None
+        """Of all tasks, where those with an answer were picked by their score."""
         self.most_votes = min(scenario.labels.votes, workers)
         self.reviews_left = reviews_left(scenario)
         self.reviewable = np.ones(tasks, bool)
         self.settled = np.zeros(tasks, bool)
         """The tasks that a refit may open again."""
-        self.refitted = 0
+        self.refitted = self.rescored = 0
         self._set_bounds()
 
     @classmethod
     def after(
         cls,
         scenario: Scenario,
-        answers: Answers,
+        model: CrowdModel,
         order: np.ndarray,
-        tasks: np.ndarray,
         reviews: int,
+        tasks: np.ndarray,
     ) -> "Stopping":
-        """Having heard a whole log in this `order`, with so many `reviews` done.
-
-        Of the `tasks` that a mask marks, those that want an answer are not `settled`.
-        """
-        self = cls(scenario, answers.tasks, answers.workers, answers.slider)
+        """Having heard a fitted log in this `order`, when so many `reviews` are done and the
+        `tasks` that a mask marks could still have one."""
+        answers = model.answers
+        self = cls(scenario, answers.tasks, answers.workers, slider=answers.slider)
         self.most_votes = scenario.labels.votes  # more people may come than the log has
         self.reviews_left, self.reviewable = reviews_left(scenario, reviews), tasks
         self.beliefs.hear_all(answers, order)
+        self._weigh_scores(model)
         self._set_bounds()
-        self.settled[:] = True
-        self._reopen(np.flatnonzero(tasks))
         return self
 
     def hear(
@@ -73,54 +82,66 @@ class Stopping:
         production = tasks[truth < 0]
         self.settled[production] = True
         if self.beliefs.heard > REFIT_GROWTH * self.refitted:
-            return self._refit()
+            return self._refit(RESCORE_GROWTH)
         return self._reopen(production)
 
     def second_look(self) -> np.ndarray:
         """When no task is open: those that, by what has been learned since, closed too soon."""
         if self.beliefs.heard > LAST_REFIT_GROWTH * self.refitted:
-            return self._refit()
+            return self._refit(LAST_RESCORE_GROWTH)
         return np.empty(0, np.int32)
 
-    def _refit(self) -> np.ndarray:
-        self.refitted = self.beliefs.heard
-        self.beliefs.refit()
-        self._set_bounds()
-        return self._reopen(np.flatnonzero(self.settled))
-
-    def _reopen(self, tasks: np.ndarray) -> np.ndarray:
-        evidence, votes = self.beliefs.evidence[tasks], self.beliefs.votes[tasks]
+    def wanting(self, tasks: np.ndarray) -> np.ndarray:
+        """For each of these tasks, whether it should get an answer."""
+        evidence = self.beliefs.evidence[tasks] + self.score_evidence[tasks]
+        votes = self.beliefs.votes[tasks]
         wanted = (self.low < evidence) & (evidence < self.high)
         if self.scenario.review is not None:
             # Where a review would pay, the crowd goes on only if that is expected to pay better.
-            odds = evidence + self.beliefs.prior_odds - _logit(self.scenario.threshold)
+            odds = evidence + self.prior_odds - _logit(self.scenario.threshold)
             settle, review, go_on = (np.interp(odds, _GRID, costs) for costs in self.options)
             wanted = np.where((review < settle) & (votes > 0), go_on < review, wanted)
-        doubtful = tasks[wanted & (votes < self.most_votes)]
+        return wanted & (votes < self.most_votes)
+
+    def _refit(self, rescore_growth: float) -> np.ndarray:
+        self.refitted = heard = self.beliefs.heard
+        self.beliefs.refit()
+        if self.scores is not None and heard > max(rescore_growth * self.rescored, FIRST_SCORING):
+            self.rescored, assistant = heard, self.scenario.assistant
+            shown = assistant is not None and assistant.show
+            self._weigh_scores(CrowdModel.fit(self.beliefs.as_answers(self.scores, shown)))
+        self._set_bounds()
+        return self._reopen(np.flatnonzero(self.settled))
+
+    def _weigh_scores(self, model: CrowdModel) -> None:
+        self.score_evidence = model.score_evidence[: self.beliefs.count]
+        self.scored_prevalence = model.stream.prevalence if model.uses_score else None
+
+    def _reopen(self, tasks: np.ndarray) -> np.ndarray:
+        doubtful = tasks[self.wanting(tasks)]
         self.settled[doubtful] = False
         return doubtful
 
     def _set_bounds(self) -> None:
         """The evidence at which a task is settled as negative and as positive.
 
-        The answers must also speak for the label by themselves, or in a rare stream the prevalence
+        The evidence must also speak for the label by itself, or in a rare stream the prevalence
         would settle every task as negative.
         """
-        scenario, prior_odds = self.scenario, self.beliefs.prior_odds
+        scenario, beliefs = self.scenario, self.beliefs
+        self.prior_odds = prior_odds = _logit(self.scored_prevalence or beliefs.prevalence)
         if scenario.adaptive.stop == "confidence":
             least, turn = _logit(scenario.adaptive.confidence), _logit(scenario.threshold)
             low, high = turn - least, turn + least
         else:
             least = LEAST_EVIDENCE
-            low, high = worthwhile_odds(scenario, self.beliefs.typical_answers())
+            low, high = worthwhile_odds(scenario, beliefs.typical_answers())
         self.low, self.high = min(low - prior_odds, -least), max(high - prior_odds, least)
         if scenario.review is not None:
-            probability = self.beliefs.probability[self.reviewable]
-            saving = review_saving(scenario, probability, probability > scenario.threshold)
-            forgone = (
-                saving_forgone(saving, self.reviews_left) if self.reviews_left != 0 else np.inf
-            )
-            self.options = expected_costs(scenario, self.beliefs.typical_answers(), forgone)
+            chance = expit(beliefs.evidence + self.score_evidence + prior_odds)[self.reviewable]
+            saving = review_saving(scenario, chance, chance > scenario.threshold)
+            forgone = saving_forgone(saving, self.reviews_left)
+            self.options = expected_costs(scenario, beliefs.typical_answers(), forgone)
 
 
 def expected_costs(

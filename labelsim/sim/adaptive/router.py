@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
+from labelsim.crowd.screening import sampled, wave
 from labelsim.crowd.staffing import PROVEN, least_standing
 from labelsim.crowd.stopping import Stopping
 from labelsim.sim.adaptive.backlog import Backlog
@@ -21,10 +22,17 @@ _NOTHING = np.empty(0, np.int32)
 class AdaptiveVotes:
     def __init__(self, platform: Platform, queue_all: bool = True) -> None:
         scenario, self.clock = platform.scenario, platform.clock
-        self.stopping = Stopping(scenario, platform.tasks, platform.workers)
+        # Only `pooled` can label a task from its score, and a learner needs its queries answered.
+        screens = "pooled" in scenario.labels.methods and not scenario.steered
+        scores = platform.scores if screens else None
+        self.stopping = Stopping(scenario, platform.tasks, platform.workers, scores)
+        self.held = _NOTHING
+        """Tasks that have not been sent for an answer, because their score may be enough."""
+        if scores is not None:
+            self.sampled = sampled(platform.draws.stream("sample").random(platform.tasks))
         self.beliefs = self.stopping.beliefs
         self.fresh, self.doubtful = Backlog(self.beliefs), Backlog(self.beliefs)
-        self.under_way = 0
+        self.under_way = self.due_later = 0
         self.least_standing = least_standing(scenario.adaptive)
         self.patience = scenario.adaptive.patience * HOUR
         deadline = scenario.contest.deadline
@@ -42,7 +50,18 @@ class AdaptiveVotes:
         """Open tasks that have not been queued before. Those of a finished round stay closed."""
         if self.finished:
             self.stopping.settled[:] = False
-        self.fresh.add(tasks)
+        if self.stopping.scores is None:
+            self.fresh.add(tasks)
+        else:
+            self.held = np.concatenate([self.held, tasks])
+            self._send_wave()
+
+    def _send_wave(self) -> None:
+        if len(self.held):
+            room = wave(self.fresh.end - self.fresh.waiting) - self.fresh.waiting
+            due = np.flatnonzero(self.sampled[self.held] | self.stopping.wanting(self.held))
+            self.fresh.add(self.held[due[:room]])
+            self.held, self.due_later = np.delete(self.held, due[:room]), len(due[room:])
 
     @property
     def wanting(self) -> bool:
@@ -75,8 +94,11 @@ class AdaptiveVotes:
         self.last_page = self.clock.now
         self.under_way -= int(np.count_nonzero(truth < 0))
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
+        if self.due_later and not self.fresh.waiting:
+            self._send_wave()
         if self.finished:
             self.doubtful.add(self.stopping.second_look())
+            self._send_wave()
 
         was_choosy = self.choosy
         # A learner's next round must not wait for a watch that began as its last one ended.
@@ -88,8 +110,9 @@ class AdaptiveVotes:
 
     def _on_schedule(self) -> bool:
         """Whether every task is on course for a first answer by half-time."""
-        now, fresh = self.clock.now, self.fresh
-        return now < self.half_time and fresh.waiting <= fresh.end * (1 - now / self.half_time)
+        waiting, total = self.fresh.waiting + self.due_later, self.fresh.end + self.due_later
+        now = self.clock.now
+        return now < self.half_time and waiting <= total * (1 - now / self.half_time)
 
     def _call_everyone(self) -> Generator[simpy.Event, Any, None]:
         """The contest does so whenever a policy's work ends."""

@@ -8,10 +8,12 @@ import pandas as pd
 from labelsim.analysis.metrics import decide
 from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.reviews import best_reviews, error_cost, review_saving, reviews_left
+from labelsim.crowd.screening import sampled
 from labelsim.crowd.staffing import first_free, least_standing
 from labelsim.crowd.stopping import Stopping
 from labelsim.logs.cells import BLANK
 from labelsim.scenarios.schema import USUAL_TASKS
+from labelsim.workflows.next.batch import luck
 from labelsim.workflows.next.job import Job
 
 USELESS = ("always one answer", "contrary", "careless")
@@ -79,11 +81,18 @@ class Decisions:
         if self.log is None or self.plan.contest.routing != "adaptive":
             return None
         answers, order = self.log.answers, self.log.order
-        when = np.zeros(len(answers.task)) if order is None else order.to_numpy(float)
-        wanted = np.zeros(answers.tasks, bool)
-        wanted[self.production.place[self.unknown & (self.production.place != BLANK)]] = True
-        rows = np.argsort(when[self.log.log.table_rows], kind="stable")
-        return Stopping.after(self.plan, answers, rows, wanted, self.reviewed)
+        rows = np.arange(len(answers.task))
+        if order is not None:
+            rows = np.argsort(order.to_numpy(float)[self.log.log.table_rows], kind="stable")
+        unknown = self.production.in_log(self.unknown, answers.tasks)
+        return Stopping.after(self.plan, self.log.model, rows, self.reviewed, unknown)
+
+    @cached_property
+    def sampled(self) -> np.ndarray:
+        """Whether a task is owed an answer, however sure a model's score is of it."""
+        if not self.job.screens:
+            return np.zeros_like(self.unknown)
+        return sampled(luck(self.plan, self.production, "sample")) & (self.votes == 0)
 
     @cached_property
     def wanted(self) -> np.ndarray:
@@ -92,7 +101,8 @@ class Decisions:
             return self.unknown * (self.plan.labels.votes - self.votes).clip(0)
         if self.stopping is None:
             return 1 * self.unknown
-        return self.unknown * ~self.production.from_log(self.stopping.settled, False) * 1
+        wanting = self.stopping.wanting(np.arange(self.stopping.beliefs.count))
+        return 1 * (self.unknown & (self.production.from_log(wanting, True) | self.sampled))
 
     @cached_property
     def nobody_left(self) -> bool:

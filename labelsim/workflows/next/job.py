@@ -45,6 +45,12 @@ class Listing:
         """Per task: one of the `values` of the log's tasks."""
         return np.append(values, otherwise)[self.place]
 
+    def in_log(self, marked: np.ndarray | np.bool, tasks: int) -> np.ndarray:
+        """For each of the log's `tasks`: whether it is one of these that is `marked`."""
+        found = np.zeros(tasks, bool)
+        found[self.place[marked & (self.place != BLANK)]] = True
+        return found
+
     def only(self, kept: np.ndarray) -> "Listing":
         return Listing(self.rows[kept].reset_index(drop=True), self.place[kept], self.truth[kept])
 
@@ -54,6 +60,8 @@ class Job:
     plan: Scenario
     production: Listing
     gold: Listing
+    screens: bool
+    """Whether a model's scores may settle tasks that nobody has answered."""
     log: Aggregation | None
     """None until somebody has answered."""
     time: np.ndarray | None
@@ -97,11 +105,14 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
     production, pool = _sort_out(listing.rows, gold, reviews, result)
     if not len(production):
         raise InputError("Every listed task is gold. List the tasks whose labels are wanted too.")
+    screens = "scores" in options and plan.contest.routing == "adaptive"
+    screens &= METHODS[deciding_method(plan)].uses_scores
     if table is None or result is None:
-        return Job(plan, production, pool, None, None, 0, notes)
+        return Job(plan, production, pool, screens, None, None, 0, notes)
     notes = [*result.notes, *notes, *_strangers(result, production)]
     time = table["time"].to_numpy(float)[result.log.table_rows] if "time" in table else None
-    return Job(plan, production, pool, result, time, table.attrs.get("answered_again", 0), notes)
+    again = table.attrs.get("answered_again", 0)
+    return Job(plan, production, pool, screens, result, time, again, notes)
 
 
 def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Scenario:
@@ -221,8 +232,7 @@ def _sort_out(
 
 def _strangers(result: Aggregation, production: Listing) -> list[str]:
     answers = result.log.answers
-    stranger = (answers.votes > 0) & ~answers.gold
-    stranger[production.place[production.place != BLANK]] = False
+    stranger = (answers.votes > 0) & ~answers.gold & ~production.in_log(np.True_, answers.tasks)
     if not stranger.any():
         return []
     return [

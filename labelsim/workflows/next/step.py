@@ -11,8 +11,9 @@ import pandas as pd
 
 from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import estimate_errors
+from labelsim.crowd.screening import wave
 from labelsim.engine.loading import ScenarioSource
-from labelsim.logs.cells import BLANK, counted
+from labelsim.logs.cells import counted
 from labelsim.logs.errors import InputError
 from labelsim.logs.exporting import write_csv
 from labelsim.logs.files import write_text
@@ -184,7 +185,11 @@ def _batch(
     job, tasks = decisions.job, np.flatnonzero(asked)
     order = luck(job.plan, job.production.only(asked), "queue")
     # Rounded, so that the last digits of a sum decide nothing.
-    tasks = tasks[np.lexsort([order, -decisions.risk[tasks].round(6), decisions.votes[tasks]])]
+    risk, votes = decisions.risk[tasks].round(6), decisions.votes[tasks]
+    tasks = tasks[np.lexsort([order, -risk, ~decisions.sampled[tasks], votes])]
+    if job.screens:
+        room = wave(int(np.count_nonzero(decisions.votes)))
+        tasks = np.delete(tasks, np.s_[room : np.count_nonzero(votes == 0)])
     rows_per_task = 1 / (1 - gold_share(job.plan)) if len(job.gold) else 1
     if size is not None:
         tasks = tasks[: max(round(size / rows_per_task), size - len(job.gold), 1)]
@@ -213,8 +218,7 @@ def _first_truths(decisions: Decisions, reviews: np.ndarray) -> np.ndarray:
 def _expected(job: Job) -> pd.DataFrame | None:
     if job.log is None:
         return None
-    listed = np.zeros(job.log.answers.tasks, bool)
-    listed[job.production.place[job.production.place != BLANK]] = True
+    listed = job.production.in_log(np.True_, job.log.answers.tasks)
     if not job.log.answers.votes[listed].any():
         return None
     return estimate_errors(job.log.model, listed, job.log.labels["label"].to_numpy() == 1)
