@@ -24,6 +24,8 @@ _MEASURES = {
 
 @dataclass(frozen=True)
 class Audit:
+    subject: str
+    """What the labels' file is called."""
     code: str
     estimates: pd.DataFrame
     tally: Tally
@@ -124,6 +126,8 @@ def certificate_page(audit: Audit) -> "Report":
         method += f" Earlier reviews of {counted(len(audit.reviews), 'task')} count as right."
     parts = [
         Part("Results", table=rates_table(audit.estimates)),
-        Part("Method", [method, f"Audit code: {audit.code}"], table=checks),
+        Part(
+            "Method", [method, f"Labels: {audit.subject}. Audit code: {audit.code}."], table=checks
+        ),
     ]
     return Report("Certificate of label quality", audit.findings, parts, audit.notes)

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -199,7 +200,13 @@ def checked_audit(labels: Source, sample: Source, positive: Positive) -> wording
     whole, skipped = tally.with_reviews(design.reviews), by_stratum(reached & ~known)
     estimates = whole.estimates_with_skipped(np.append(skipped, [0, 0]))
     audit = wording.Audit(
-        design.code, estimates, tally, design.reviews, int(skipped.sum()), int((~reached).sum())
+        Path(table.source).name,
+        design.code,
+        estimates,
+        tally,
+        design.reviews,
+        int(skipped.sum()),
+        int((~reached).sum()),
     )
     estimates.attrs["notes"] = audit.notes
     return audit
