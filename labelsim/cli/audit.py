@@ -67,6 +67,10 @@ def score(
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page for a client.")
     ] = None,
     positive: Positive = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of the sample, such as cp1252 (default: UTF-8)."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Bound the prevalence, misses and false alarms from the expert's checks."""
@@ -76,7 +80,7 @@ def score(
     from labelsim.workflows.audit import checked_audit
 
     check_outputs("audit score", [labels, sample], tables=[out], pages=[certificate], force=force)
-    result = checked_audit(labels, sample, positive)
+    result = checked_audit(labels, sample, positive, encoding)
     show_notes(result.notes)
     typer.echo("\n".join([*result.findings, ""]))
     show_table(rates_table(result.estimates))

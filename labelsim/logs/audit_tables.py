@@ -28,6 +28,7 @@ from labelsim.logs.class_spellings import (
 from labelsim.logs.errors import InputError
 from labelsim.logs.names import Names
 from labelsim.logs.numerals import numbers
+from labelsim.logs.options import Opening
 from labelsim.logs.sources import Source, open_table
 
 
@@ -82,9 +83,13 @@ def read_labels(given: Source, positive: Sequence[str]) -> Labels:
     )
 
 
-def read_sample(given: Source, labels: Labels, positive: Sequence[str]) -> Sample:
+def read_sample(
+    given: Source, labels: Labels, positive: Sequence[str], encoding: str | None
+) -> Sample:
     source = "The sample" if isinstance(given, pd.DataFrame) else str(given)
-    table = open_table(given, source, ("task", "truth", "audit")).dropna(how="all")
+    table = open_table(given, source, ("task", "truth", "audit"), Opening(encoding)).dropna(
+        how="all"
+    )
     task, truth, audit = (
         table[find_column(table, name, source)] for name in ("task", "truth", "audit")
     )

@@ -162,9 +162,11 @@ def certificate(labels: Source, sample: Source, *, positive: Positive = None) ->
     return wording.certificate_page(checked_audit(labels, sample, positive))
 
 
-def checked_audit(labels: Source, sample: Source, positive: Positive) -> wording.Audit:
+def checked_audit(
+    labels: Source, sample: Source, positive: Positive, encoding: str | None = None
+) -> wording.Audit:
     table = read_labels(labels, _names(positive))
-    filled = read_sample(sample, table, _names(positive))
+    filled = read_sample(sample, table, _names(positive), encoding)
     if len(filled.codes) != 1 or not (code := _CODE.fullmatch(filled.codes[0])):
         raise InputError(
             f"{filled.source}: the audit column must hold the one code that `audit draw` wrote "
