@@ -24,6 +24,7 @@ def by_stretch(table: pd.DataFrame) -> Iterator[Record]:
     places = [rows["stretch"], rows["block"]]
     rates = errors.groupby(places, observed=True).mean()
     rates["people"] = rows["worker"].groupby(places, observed=True).nunique()
+    rates["answers"] = (~rows["gold"]).groupby(places, observed=True).sum()
     for (place, block, metric), value in rates.stack().items():
         yield Record("individual", "mean", metric, value, "schedule", int(place), str(block))
 

@@ -18,6 +18,8 @@ Colour = tuple[float, float, float]
 METRIC_TITLES = {
     "miss_rate": "Miss rate",
     "false_alarm_rate": "False-alarm rate",
+    "error_where_assistant_right": "Errors where the model is right",
+    "error_where_assistant_wrong": "Errors where the model is wrong",
     "ece": "Calibration error (ECE)",
     "criterion": 'Criterion (above 0 leans to "no")',
 }
@@ -62,9 +64,10 @@ def metric_lines(
         plot.set_ylabel(METRIC_TITLES.get(metric, metric.replace("_", " ").capitalize()))
         if column == 0:
             plot.set_title(_wrapped(rows[row], 100), loc="left", fontweight="bold")
-        if metric.endswith("_rate"):
+        is_rate = metric.endswith("_rate") or metric.startswith("error_")
+        if is_rate:
             plot.yaxis.set_major_formatter(PercentFormatter(1))
-        if metric.endswith(("_rate", "ece")):
+        if is_rate or metric == "ece":
             plot.set_ylim(bottom=0)
     for plot in axes[-1]:
         plot.set_xlabel(x_title)

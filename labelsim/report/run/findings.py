@@ -9,13 +9,15 @@ from labelsim.report.numerals import amount, percent
 from labelsim.report.run.learners import active_findings
 from labelsim.report.run.networks import cnn_findings
 from labelsim.report.run.ranking import Choice, ranking
+from labelsim.report.run.schedules import schedule_findings
+from labelsim.report.run.suggestions import suggestion_findings
 
 MOST_CIRCUMSTANCES = 6
 _CIRCUMSTANCES = ("costs", "tasks", "seed")
 
 
 def findings(results: RunTables) -> list[str]:
-    said = []
+    said = [*suggestion_findings(results), *schedule_findings(results)]
     if any(arm.scenario.steered for arm in results.arms):
         said += active_findings(results)
     # Learners label different tasks, so the errors in their labels cannot be compared.

@@ -13,6 +13,8 @@ from labelsim.report.run.findings import findings
 from labelsim.report.run.learner_parts import active_parts
 from labelsim.report.run.network_parts import cnn_parts
 from labelsim.report.run.ranking import choices_table, ranking
+from labelsim.report.run.schedules import schedule_parts
+from labelsim.report.run.suggestions import suggestion_parts
 from labelsim.report.run.sweeps import ERRORS, MOST_CATEGORIES, MOST_ROWS, against_sweep
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.sweeps import describe
@@ -23,7 +25,7 @@ _NO_DRIFT = ("contest.response", "labels.", "costs.", "model.")
 
 def run_report(results: RunTables) -> Report:
     arms = results.arms
-    parts = [_comparison(results)]
+    parts = [_comparison(results), *schedule_parts(results), *suggestion_parts(results)]
     if any(arm.scenario.steered for arm in arms):
         parts += active_parts(results)
     if not ranking(results).empty:

@@ -1,0 +1,78 @@
+"""Whether showing the assistant's label helps, from arms that differ in nothing else."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from labelsim.analysis.intervals import mean_interval
+from labelsim.engine.breakdowns import WHERE_RIGHT, WHERE_WRONG
+from labelsim.engine.results import RunTables
+from labelsim.report.figures.lines import colours_for, metric_lines
+from labelsim.report.numerals import amount, percent
+from labelsim.report.page import Part
+from labelsim.report.run.ranking import ranking
+from labelsim.report.run.sweeps import against_sweep
+from labelsim.scenarios.sweeps import describe
+
+SHOW = "assistant.show"
+MOST_PAIRS = 4
+
+
+def suggestion_findings(results: RunTables) -> Iterator[str]:
+    if SHOW not in results.settings or (ranked := ranking(results)).empty:
+        return
+    pairs: dict[str, dict[bool, int]] = {}
+    for arm in sorted(set(ranked.index.get_level_values("arm"))):
+        settings = dict(results.arms[arm].settings)
+        shown = settings.pop(SHOW)
+        pairs.setdefault(f"With {describe(settings)}, showing" if settings else "Showing", {})[
+            shown
+        ] = arm
+    for opening, arms in list(pairs.items())[:MOST_PAIRS]:
+        if len(arms) == 2:
+            effect = _effect(results, ranked, arms[False], arms[True])
+            yield f"{opening} the suggestion {effect}"
+
+
+def _effect(results: RunTables, ranked: pd.DataFrame, hidden: int, shown: int) -> str:
+    method = ranked.loc[hidden].index[0]
+
+    def values(stage: str, method: str, metric: str) -> list[np.ndarray]:
+        tallies = (results.tallies[arm].values for arm in (hidden, shown))
+        return [tally.get((stage, method, metric), np.full(1, np.nan)) for tally in tallies]
+
+    def moves(stage: str, method: str, metric: str) -> str:
+        before, after = (mean_interval(own)[0] for own in values(stage, method, metric))
+        return f"from {percent(before)} to {percent(after)}"
+
+    before, after = values("crowd", method, "cost")
+    extra, low, high = mean_interval(after - before)
+    verdict = "helps" if high < 0 else "hurts" if low > 0 else "makes no clear difference to"
+    interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
+    return (
+        f"{verdict} the labels by {method}: misses go {moves('crowd', method, 'miss_rate')}, false "
+        f"alarms {moves('crowd', method, 'false_alarm_rate')}, and the cost changes by "
+        f"{amount(extra)}{interval}. One person's errors go "
+        f"{moves('individual', 'mean', WHERE_RIGHT)} where the model is right, and "
+        f"{moves('individual', 'mean', WHERE_WRONG)} where it is wrong."
+    )
+
+
+def suggestion_parts(results: RunTables) -> Iterator[Part]:
+    if all(arm.scenario.assistant is None for arm in results.arms):
+        return
+    (people, x_title), (labels, _) = (against_sweep(results, s) for s in ("individual", "crowd"))
+    points = pd.concat([people[people["method"] == "mean"].assign(line="one person"), labels])
+    if not results.scenario.sweep:
+        points["x"] = points["line"]
+    points = points[points["metric"].isin([WHERE_RIGHT, WHERE_WRONG])]
+    if not points.empty:
+        colours = colours_for([*labels["line"].unique(), "one person"])
+        text = (
+            "Errors on the tasks that the model labels rightly, and on those that it labels "
+            "wrongly. People who follow a suggestion err together, which more votes cannot undo. "
+            "Bands and bars hold nine contests in ten."
+        )
+        figure = metric_lines(points, [WHERE_RIGHT, WHERE_WRONG], x_title, colours)
+        yield Part("Where the model is right, and wrong", [text], {"assistant": figure})
