@@ -18,7 +18,7 @@ from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.blocks import Programme
 from labelsim.sim.dealing import LONGEST_PAGE, NOT_ROUTED, Dealer
-from labelsim.sim.feasibility import expected_judgments, refuse_impossible
+from labelsim.sim.feasibility import absent_classes, expected_judgments, refuse_impossible
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
 from labelsim.sim.people import HOUR, Person, recruit
@@ -147,17 +147,20 @@ class ContestState:
         if removed := sum(person.removed for person in self.people):
             played = sum(person.trials > 0 for person in self.people)
             notes.append(Note("{} of {} people were removed for a low score.", removed, played))
+        if repeaters := np.count_nonzero(self.dealer.repeats_gold):
+            reused = "{} people ran out of gold and met it again; raise gold.count to avoid that."
+            notes.append(Note(reused, repeaters))
         ledger = self.ledger
         return Outcome(
             table=ledger.close(counted, self.programme),
             tasks=self.tasks,
             collected=ledger.rows,
             wages=sum(person.trials * person.price for person in self.people),
-            repeats=bool(self.rules.blocks or self.dealer.repeats_gold.any()),
+            repeats=bool(self.rules.blocks or repeaters),
             hours=ledger.last_answer / HOUR,
             board=self.board,
             people=self.people,
-            notes=notes,
+            notes=[*notes, *absent_classes(self.programme.scenario, self.tasks)],
         )
 
 

@@ -1,8 +1,12 @@
 """Refusing a contest that could not finish, or would not fit in memory."""
 
 import math
+from collections.abc import Iterator
+
+import numpy as np
 
 from labelsim.agents.tasks import TaskSet
+from labelsim.notes import Note
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.ledger import MAX_JUDGMENTS
@@ -36,6 +40,19 @@ def most_votes(scenario: Scenario, gold_share: float) -> float:
             answers = max(group.max_answers - rules.qualification, 0) * production_share
             votes += group.count * min(answers / count, 1)
     return round(votes, 9)
+
+
+def absent_classes(scenario: Scenario, tasks: TaskSet) -> Iterator[Note]:
+    """A prevalence is met to the nearest task, which in a small stream may be none."""
+    streams = np.split(tasks.truth, np.cumsum([tasks.production, tasks.gold]))
+    for name, truth in zip(("tasks", "gold", "monitor"), streams, strict=True):
+        prevalence = getattr(scenario, name).prevalence or 0
+        if len(truth) and 0 < prevalence < 1 and truth.min() == truth.max():
+            yield Note(
+                "{0}.prevalence is {1:g}, but {2} tasks are too few to hold both classes; "
+                "raise {0}.count.",
+                *(name, prevalence, len(truth)),
+            )
 
 
 def refuse_impossible(scenario: Scenario, tasks: TaskSet, most_trials: float) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 import labelsim
 from labelsim.engine.contests import play
+from labelsim.engine.scoring import ScoredContest
 from labelsim.scenarios.section import Section
 
 ROUTINGS = {
@@ -78,6 +79,19 @@ def test_every_burst_has_its_gold_though_the_gold_runs_out(scenario, routing):
 def test_a_little_gold_keeps_its_share_to_the_end(scenario, routing):
     table = labelsim.simulate(scenario(FEW_AND_KEEN | {"gold.count": 7} | routing))
     assert table.loc[table["trial"] > 300, "gold"].mean() == pytest.approx(0.333, abs=0.04)
+    assert "4 people ran out of gold" in table.attrs["notes"][0]
+
+
+def test_gold_that_cannot_be_as_stated_is_refused_or_reported(scenario):
+    with pytest.raises(labelsim.ScenarioError, match=r"gold\.share needs gold"):
+        scenario({"tasks.table": "synthetic", "gold.share": 0.2})
+    table = labelsim.simulate(scenario({"gold.count": 10, "gold.prevalence": 0.02}))
+    assert "gold.prevalence is 0.02, but 10 tasks" in table.attrs["notes"][-1]
+
+
+def test_labels_rest_on_a_persons_first_answer_to_a_gold_task(scenario):
+    contest = ScoredContest(scenario(FEW_AND_KEEN | {"gold.count": 7}), 0)
+    assert contest.labelling.answers.on_gold.sum() == 4 * 7
 
 
 def test_a_share_below_one_trial_a_block_is_met_on_average(scenario):
@@ -190,3 +204,12 @@ def test_periods_replace_a_twins_uncertain_prevalence(scenario):
     study = scenario(twin | {"sweep": {"tasks.periods": [[0.1, 0.02]]}})
     (arm,) = labelsim.engine.loading.arms_of(study)
     assert play(arm.scenario, 0).outcome.tasks.truth[:750].sum() == 45
+
+
+def test_the_report_gives_the_misses_between_bursts_and_in_each_period(scenario):
+    rules = {"contest.blocks": BURSTS, "contest.cycles": 3, "tasks.periods": [0.4, 0.1]}
+    results = labelsim.run(scenario(rules))
+    work = results.curves["schedule"].query("metric == 'miss_rate' and block == 'work'")["mean"]
+    assert f"'work' blocks ({work.iloc[0]:.1%} in the first of 3" in results.findings[0]
+    assert "in period 2 (10.0% positive)" in results.findings[1]
+    assert {"schedule", "periods"} <= set(results.figures)

@@ -22,7 +22,7 @@ from labelsim.logs.delimited import read_cells
 from labelsim.logs.tables import USUAL_TARGETS, Table, parse_table
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError, unknown
-from labelsim.scenarios.schema import USUAL_TASKS, Scenario, Tasks
+from labelsim.scenarios.schema import USUAL_TASKS, Gold, Scenario, Tasks
 from labelsim.sim.tasks import positives_among, synthetic_tasks
 
 _LAYOUT_KEYS = {"target", "positive", "ignore", "levels"}
@@ -70,10 +70,14 @@ def check_table(scenario: Scenario) -> None:
     for key, rotations in (("tasks", tasks.rotations), ("gold", gold.rotations)):
         if rotations > 1:
             raise ScenarioError(f"{key}.rotations: a table's rows cannot be rotated; set it to 1")
-    wants_gold = gold.prevalence is not None or scenario.contest.min_score
-    if wants_gold and scenario.deals_gold and gold.count is None:
-        key = "contest.min_score" if gold.prevalence is None else "gold.prevalence"
-        raise ScenarioError(f"{key} needs gold, and a table has none until gold.count is set")
+    wants_gold = {
+        "gold.prevalence": gold.prevalence is not None,
+        "gold.share": gold.share not in (0, Gold().share),
+        "contest.min_score": scenario.contest.min_score,
+    }
+    for key, wanted in wants_gold.items():
+        if wanted and scenario.deals_gold and gold.count is None:
+            raise ScenarioError(f"{key} needs gold, and a table has none until gold.count is set")
     if tasks.table != SYNTHETIC:
         class_sizes(scenario, population(tasks).table.truth)
     elif given := [key for key in sorted(_LAYOUT_KEYS) if getattr(tasks, key)]:
