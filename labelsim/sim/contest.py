@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -174,15 +175,21 @@ class OpenContest:
     def play(self) -> Outcome:
         state = self.state
         for person in state.people:
-            state.clock.process(self._take_part(person))
+            self._follow(self._take_part(person))
         state.clock.run()
         min_trials = state.rules.min_trials
         counted = [person.trials >= min_trials and not person.removed for person in state.people]
         return state.close(np.array(counted), [])
 
-    def _take_part(self, person: Person) -> Process:
+    def _follow(self, waits: Iterator[float], _: simpy.Event | None = None) -> None:
+        """Like a SimPy process, without its two events for starting and ending."""
+        if (seconds := next(waits, None)) is not None:
+            self.state.clock.timeout(seconds).callbacks.append(partial(self._follow, waits))
+
+    def _take_part(self, person: Person) -> Iterator[float]:
+        """Yields the seconds until they next act."""
         state, clock = self.state, self.state.clock
-        yield clock.timeout(person.arrival)
+        yield person.arrival
         state.welcome(person)
         for sitting in count(1):
             start = clock.now
@@ -196,13 +203,13 @@ class OpenContest:
                 page, spent = state.answer_page(person, length, start + seconds)
                 seconds += spent
                 tasks_left = len(page) == length
-            yield clock.timeout(seconds)
+            yield seconds
             keenness = state.review(person)
             if person.done or not (tasks_left or more_to_come):
                 return
             if not person.returns(sitting, keenness):
                 return
-            yield clock.timeout(person.rest(sitting, keenness))
+            yield person.rest(sitting, keenness)
 
     def _turn_to_period(self, person: Person) -> bool:
         """Give someone the tasks that were posted last. Returns whether more will follow."""

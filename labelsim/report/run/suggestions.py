@@ -9,7 +9,7 @@ from labelsim.analysis.intervals import mean_interval
 from labelsim.engine.breakdowns import WHERE_RIGHT, WHERE_WRONG
 from labelsim.engine.results import RunTables
 from labelsim.report.figures.lines import colours_for, metric_lines
-from labelsim.report.numerals import amount, percent
+from labelsim.report.numerals import percent
 from labelsim.report.page import Part
 from labelsim.report.run.ranking import ranking
 from labelsim.report.run.sweeps import against_sweep
@@ -36,25 +36,28 @@ def suggestion_findings(results: RunTables) -> Iterator[str]:
 
 
 def _effect(results: RunTables, ranked: pd.DataFrame, hidden: int, shown: int) -> str:
-    method = ranked.loc[hidden].index[0]
-
     def values(stage: str, method: str, metric: str) -> list[np.ndarray]:
         tallies = (results.tallies[arm].values for arm in (hidden, shown))
         return [tally.get((stage, method, metric), np.full(1, np.nan)) for tally in tallies]
 
     def moves(stage: str, method: str, metric: str) -> str:
         before, after = (mean_interval(own)[0] for own in values(stage, method, metric))
-        return f"from {percent(before)} to {percent(after)}"
+        return f"{percent(before)} to {percent(after)}"
 
-    before, after = values("crowd", method, "cost")
-    extra, low, high = mean_interval(after - before)
-    verdict = "helps" if high < 0 else "hurts" if low > 0 else "makes no clear difference to"
-    interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
+    def verdict(method: str) -> str:
+        before, after = values("crowd", method, "cost")
+        extra, low, high = mean_interval(after - before)
+        effect = "helps" if high < 0 else "hurts" if low > 0 else "makes no clear difference to"
+        return (
+            f"{effect} {method} (misses {moves('crowd', method, 'miss_rate')}, false alarms "
+            f"{moves('crowd', method, 'false_alarm_rate')}, cost {extra:+,.1f})"
+        )
+
+    by_cost = ranked.loc[hidden].index
+    methods = dict.fromkeys([by_cost[0], *by_cost.intersection(["mean"])])
     return (
-        f"{verdict} the labels by {method}: misses go {moves('crowd', method, 'miss_rate')}, false "
-        f"alarms {moves('crowd', method, 'false_alarm_rate')}, and the cost changes by "
-        f"{amount(extra)}{interval}. One person's errors go "
-        f"{moves('individual', 'mean', WHERE_RIGHT)} where the model is right, and "
+        f"{' and '.join(map(verdict, methods))}. One person's errors go from "
+        f"{moves('individual', 'mean', WHERE_RIGHT)} where the model is right, and from "
         f"{moves('individual', 'mean', WHERE_WRONG)} where it is wrong."
     )
 
