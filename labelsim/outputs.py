@@ -118,7 +118,7 @@ def output_folder(
 ) -> Iterator[Path]:
     """Lock a folder and yield an empty one, whose files move into it if the block succeeds.
 
-    `will_write` names files to check before the work starts; all are checked at its end.
+    Earlier outputs and `will_write` are checked before the work starts, and all files at its end.
     """
     folder, inputs = Path(path), list(inputs)
     if folder.is_file():
@@ -130,7 +130,8 @@ def output_folder(
             f"{path} holds the results of `labelsim {earlier_command}`; choose another folder, or "
             "write over them with --force"
         )
-    manifest.refuse_foreign(will_write, force, inputs)
+    earlier_names = [name for name, _ in earlier_files if not force]
+    manifest.refuse_foreign([*will_write, *earlier_names], force, inputs)
     staging = folder / PRIVATE / "staging"
     staging.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from itertools import islice
 from pathlib import Path
 from shutil import rmtree
@@ -52,6 +53,19 @@ class Cluster:
         self, orders: list[Order], wanted: Iterator[tuple[int, int]]
     ) -> Iterator[tuple[int, int, bytes]]:
         """Yield (order, replicate, packed result) as they finish. Dask redoes a lost worker's."""
+        try:
+            yield from self._play(orders, wanted)
+        except (CancelledError, OSError, distributed.client.ClosedClientError):
+            if self._client.status == "running":
+                raise
+            raise ConnectionError(
+                "the Dask scheduler was lost. Finished contests are kept in the output folder, so "
+                "the same command continues from them once the scheduler is back"
+            ) from None
+
+    def _play(
+        self, orders: list[Order], wanted: Iterator[tuple[int, int]]
+    ) -> Iterator[tuple[int, int, bytes]]:
         client, members = self._client, plugins.registered()
         inputs = self._send(frozenset(file for one in orders for file in input_files(one.scenario)))
         running = distributed.as_completed(loop=client.loop)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from labelsim.engine.orders import is_whole
+
 _SAVE_EVERY_SECONDS = 0.5
 
 
@@ -19,8 +21,11 @@ class Journal:
         )
 
     def finished(self, arm: str) -> set[int]:
-        rows = self._database.execute("SELECT replicate FROM contests WHERE arm = ?", [arm])
-        return {replicate for (replicate,) in rows}
+        """A damaged record does not count, so its contest is played again."""
+        query = "SELECT replicate, measured FROM contests WHERE arm = ?"
+        return {
+            number for number, packed in self._database.execute(query, [arm]) if is_whole(packed)
+        }
 
     def add(self, arm: str, replicate: int, packed: bytes) -> None:
         self._database.execute("REPLACE INTO contests VALUES (?, ?, ?)", [arm, replicate, packed])

@@ -38,6 +38,14 @@ def unpacked(packed: bytes) -> Any:
     return json.loads(zlib.decompress(packed))
 
 
+def is_whole(packed: bytes) -> bool:
+    """By zlib's checksum."""
+    try:
+        return bool(zlib.decompress(packed))
+    except (zlib.error, TypeError):
+        return False
+
+
 def input_files(scenario: Scenario) -> list[Path]:
     """Every file that a contest of this arm reads."""
     files = [path for path in input_paths(scenario).values() if path.is_file()]

@@ -1,8 +1,11 @@
 """Spreading independent calls over this machine's cores."""
 
+import os
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -43,7 +46,9 @@ class Cores:
         warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         members = plugins.registered()
         processes = Parallel(min(self.jobs or 1, max(to_come, 1)), return_as="generator")
-        yield from processes(delayed(with_plugins)(members, function, *call) for call in calls)
+        yield from processes(
+            delayed(_call_in_worker)(os.getpid(), members, function, *call) for call in calls
+        )
 
     def _worth_processes(self, seconds: float, to_come: int) -> bool:
         self._timed += 1
@@ -54,6 +59,22 @@ class Cores:
         return usual * to_come > _WORTH_PROCESSES_SECONDS
 
 
-def with_plugins(members: dict[str, dict[str, Any]], function: Callable[..., T], *args: Any) -> T:
+@cache
+def _end_with(parent: int) -> None:
+    """Or the workers of a killed run would stay, with their memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _call_in_worker(
+    parent: int, members: dict[str, dict[str, Any]], function: Callable[..., T], *args: Any
+) -> T:
+    if os.getppid() == parent:  # joblib may also run a call in the parent itself
+        _end_with(parent)
     plugins.adopt(members)
     return function(*args)

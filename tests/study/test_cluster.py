@@ -55,3 +55,22 @@ def test_a_study_survives_the_loss_of_a_worker(scenario, cluster):
     pd.testing.assert_frame_equal(
         remote.replicates, labelsim.run(study).replicates, check_exact=True
     )
+
+
+def test_a_lost_scheduler_leaves_a_run_that_continues(scenario, tmp_path):
+    study, played = scenario({"crowd.people.count": 10, "replicates": 60, "labels.sizes": []}), []
+    here = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, local_directory=str(tmp_path), **here
+    ) as doomed:
+
+        def close(done, total):
+            if done == 4:
+                doomed.close()
+
+        with pytest.raises(ConnectionError, match="the same command continues"):
+            labelsim.run(
+                study, tmp_path / "out", scheduler=doomed.scheduler_address, progress=close
+            )
+    labelsim.run(study, tmp_path / "out", jobs=1, progress=lambda done, _: played.append(done))
+    assert played[0] > 4 and played[-1] == 60

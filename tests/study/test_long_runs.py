@@ -49,6 +49,27 @@ def test_an_interrupted_run_continues_to_the_same_numbers(scenario, tmp_path, no
     )
 
 
+def test_a_damaged_record_is_played_again(scenario, tmp_path, no_report):
+    interrupt(scenario(SMALL), tmp_path, after=5)
+    with closing(sqlite3.connect(tmp_path / ".labelsim/progress.sqlite")) as database, database:
+        database.execute(
+            "UPDATE contests SET measured = substr(measured, 1, 20) WHERE replicate = 1"
+        )
+    results, played = resume(scenario(SMALL), tmp_path)
+    assert played == [5, 6, 7, 8]
+    pd.testing.assert_frame_equal(results.replicates, labelsim.run(scenario(SMALL)).replicates)
+
+
+def test_workers_end_with_a_killed_run():
+    program = (
+        "import os, time; from labelsim.engine.parallel import Cores\n"
+        "for _ in Cores(2).map(time.sleep, [(0.5,), (600,), (600,)], 3): os.kill(os.getpid(), 9)"
+    )
+    # The pipe closes only when the workers, which inherit it, have ended too.
+    died = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert died.returncode == -signal.SIGKILL
+
+
 def test_other_settings_are_never_mixed_in(scenario, tmp_path, no_report):
     interrupt(scenario(SMALL), tmp_path, after=5)
     assert resume(scenario(SMALL | {"gold.share": 0.3}), tmp_path)[1] == list(range(1, 9))
@@ -138,11 +159,8 @@ def test_an_edited_result_and_another_commands_results_are_kept(tmp_path):
     with pytest.raises(labelsim.InputError, match="labelsim run"), output_folder(tmp_path, "plan"):
         pass
     (tmp_path / "scenario.toml").write_text("seed = 2")
-    with (
-        pytest.raises(labelsim.InputError, match="edited"),
-        output_folder(tmp_path, "run") as staging,
-    ):
-        (staging / "scenario.toml").write_text("seed = 3")
+    with pytest.raises(labelsim.InputError, match="edited"), output_folder(tmp_path, "run"):
+        pytest.fail("the work began")
     assert (tmp_path / "scenario.toml").read_text() == "seed = 2"
 
 

@@ -1,0 +1,29 @@
+"""Compiled code runs whatever has become of its cache."""
+
+import runpy
+
+import pytest
+from numba.core.caching import CacheImpl
+
+SOURCE = "from labelsim.compiled import compiled\n@compiled()\ndef double(x): return 2 * x"
+
+
+@pytest.fixture
+def load(tmp_path):
+    (tmp_path / "module.py").write_text(SOURCE)
+    return lambda: runpy.run_path(str(tmp_path / "module.py"), run_name=__name__)["double"]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_truncated_cache_is_replaced(load, tmp_path, suffix):
+    assert load()(2) == 4
+    [file] = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:30])
+    assert load()(3) == 6
+    mended = load()
+    assert mended(4) == 8 and mended.stats.cache_hits
+
+
+def test_no_cache_is_needed(load, monkeypatch):
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    assert load()(2) == 4
