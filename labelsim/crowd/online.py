@@ -12,6 +12,7 @@ from scipy.special import softmax
 from labelsim.crowd import filtering
 from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.e_step import next_prevalence
+from labelsim.crowd.folds import enough_tasks
 from labelsim.crowd.graded import LOOKS, graded
 from labelsim.crowd.likelihood import PRIOR_WORKERS
 
@@ -21,8 +22,8 @@ MOST_TASKS = 1000
 """The spread is learned from an even sample of so many tasks."""
 _SPREADS = np.geomspace(0.1, 0.6, 20)
 """Under a wider one, many tasks would never settle, and would buy answers that change nothing."""
-SETTLING_REFITS = 3
-"""A whole log is weighed so many times, since its workers start as strangers."""
+SETTLING_REFITS = 2
+"""A sample of a whole log is weighed so many times first, since its workers start as strangers."""
 
 
 def class_densities(spread: np.ndarray | float) -> np.ndarray:
@@ -88,14 +89,17 @@ class Beliefs:
 
     def hear_all(self, answers: Answers, order: np.ndarray) -> None:
         """Take in a whole log, as the first thing heard. `order` has its rows, earliest first."""
-        self.heard, self.rows = len(order), np.empty(len(order), filtering.ROW)
-        self.rows["task"], self.rows["worker"] = answers.task[order], answers.worker[order]
-        self.rows["bin"] = self.types.edges.searchsorted(answers.value[order])
         self.tasks["truth"] = answers.gold_truth
-        filtering.enter(self.rows, self.tasks, self.workers)
         self.workers["table"] = self.types.by_answer @ self.types.prior
-        for _ in range(SETTLING_REFITS):
-            self.refit()
+        sample = order[enough_tasks(answers)[answers.task[order]]]
+        for rows, refits in ((sample, SETTLING_REFITS), (order, 1)):
+            self.heard, self.rows = len(rows), np.empty(len(rows), filtering.ROW)
+            self.rows["task"], self.rows["worker"] = answers.task[rows], answers.worker[rows]
+            self.rows["bin"] = self.types.edges.searchsorted(answers.value[rows])
+            self.tasks["votes"], self.tasks["latest"], self.answers[:] = 0, filtering.NONE, 0
+            filtering.enter(self.rows, self.tasks, self.workers)
+            for _ in range(refits):
+                self.refit()
 
     def as_answers(self, scores: np.ndarray, shown: bool) -> Answers:
         """What has been heard, with a slider's answers by their bins, and every task's score."""

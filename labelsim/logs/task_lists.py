@@ -65,11 +65,12 @@ def read_task_list(given: Tasks, own: Sequence[str], opening: Opening) -> TaskLi
             f"{source} needs a column called task; it has {listed(table.columns)}. Add that "
             "header, or name the column with --task."
         )
-    if (nameless := Names.read(table[column], source, False).codes == BLANK).any():
+    found = Names.read(table[column], source, table[column].dtype.kind in "iu")
+    if (nameless := found.codes == BLANK).any():
         raise bad_cell(table[column], nameless, source, "names no task. Fill it in.")
     if table[column].dtype.kind not in "iu":
-        table[column] = text(table[column])
-    if table[column].duplicated().any():
+        table[column] = found.values.take(found.codes).to_pandas().array
+    if len(found.values) < len(table):
         table = table[~table.apply(text).duplicated()]
         if (again := table[column].duplicated().to_numpy()).any():
             raise bad_cell(table[column], again, source, "is listed twice, with different cells.")

@@ -28,7 +28,9 @@ class Stop(Enum):
 class Progress:
     tasks: pd.DataFrame
     workers: pd.DataFrame
-    batch: pd.DataFrame
+    rows: int
+    """Of the batch."""
+    gold_rows: int
     spend: pd.Series
     budget: float | None
     expected: pd.DataFrame | None
@@ -61,9 +63,8 @@ def findings(step: Progress) -> list[str]:
     if step.stop is not None:
         return [*lines, f"Stop: {step.stop.value.format(counted(step.unfinished, 'task'))}."]
     work = []
-    if len(step.batch):
-        gold = (~step.batch["task"].astype(str).isin(step.tasks["task"].astype(str))).sum()
-        work.append(f"post {counted(len(step.batch), 'task')} ({gold:,} of them gold)")
+    if step.rows:
+        work.append(f"post {counted(step.rows, 'task')} ({step.gold_rows:,} of them gold)")
     if review:
         work.append(f"have the expert review {counted(review, 'task')}")
     return [*lines, f"Go on: {' and '.join(work)}."]

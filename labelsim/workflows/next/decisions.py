@@ -11,13 +11,13 @@ from labelsim.crowd.reviews import best_reviews, error_cost, review_saving, revi
 from labelsim.crowd.screening import sampled
 from labelsim.crowd.staffing import first_free, least_standing
 from labelsim.crowd.stopping import Stopping
-from labelsim.logs.cells import BLANK
 from labelsim.scenarios.schema import USUAL_TASKS
-from labelsim.workflows.next.batch import luck
 from labelsim.workflows.next.job import Job
 
 USELESS = ("always one answer", "contrary", "careless")
 """The flags for which someone is removed. A mere leaning is something that the labels allow for."""
+FIRST_TRUTHS, ENOUGH_OF_EACH = 60, 10
+"""Without gold, an expert is offered so many tasks, until there are enough truths of each class."""
 WORKER_COLUMNS = ["worker", "answers", "gold_answers", "recall", "false_alarm_rate", "flag"]
 
 
@@ -47,7 +47,7 @@ class Decisions:
                 "probability": probability,
                 "label": decide(probability, self.plan.threshold).astype(int),
                 "votes": found["votes"],
-                "source": np.where(self.unknown, "crowd", "review"),
+                "source": pd.Index(["review", "crowd"])[self.unknown.astype(int)],
                 "crowd_probability": found["crowd_probability"],
             }
         )
@@ -73,7 +73,8 @@ class Decisions:
 
     @cached_property
     def risk(self) -> np.ndarray:
-        return error_cost(self.plan, self.belief, self.labels["label"].to_numpy())
+        """The expected price of each label's error, rounded so that no last digit decides."""
+        return error_cost(self.plan, self.belief.round(6), self.labels["label"].to_numpy())
 
     @cached_property
     def stopping(self) -> Stopping | None:
@@ -92,7 +93,7 @@ class Decisions:
         """Whether a task is owed an answer, however sure a model's score is of it."""
         if not self.job.screens:
             return np.zeros_like(self.unknown)
-        return sampled(luck(self.plan, self.production, "sample")) & (self.votes == 0)
+        return sampled(self.production.lots(self.plan.seed, "sample")) & (self.votes == 0)
 
     @cached_property
     def wanted(self) -> np.ndarray:
@@ -107,7 +108,9 @@ class Decisions:
     @cached_property
     def nobody_left(self) -> bool:
         """Whether everyone in the log, unless removed, has answered every task that wants more."""
-        return bool(self.wanted.any() and (self._first_free >= len(self._ranking)).all())
+        if self.log is None or not self.wanted.any() or not self.votes[self.wanted > 0].all():
+            return False
+        return bool((self._first_free >= len(self._ranking)).all())
 
     @cached_property
     def crowd_is_complete(self) -> bool:
@@ -131,6 +134,18 @@ class Decisions:
             np.where(self.unknown, saving, 0), reviews_left(self.plan, self.reviewed)
         )
         return best[~asked[best]]
+
+    @cached_property
+    def first_truths(self) -> np.ndarray:
+        """For an expert, while there is no gold: by turns any task, and one of the likeliest
+        positives, which chance would seldom find in a rare stream."""
+        fewest = np.bincount(self.production.truth[~self.unknown], minlength=2).min()
+        if len(self.job.gold) or fewest >= ENOUGH_OF_EACH:
+            return np.empty(0, int)
+        anyhow = np.argsort(self.production.lots(self.plan.seed, "first truths"))
+        anyhow = anyhow[self.unknown[anyhow]]
+        likeliest = anyhow[np.argsort(-self.belief[anyhow].round(6), kind="stable")]
+        return pd.unique(np.column_stack([likeliest, anyhow])[:FIRST_TRUTHS].ravel())[:FIRST_TRUTHS]
 
     @cached_property
     def workers(self) -> pd.DataFrame:
@@ -172,7 +187,6 @@ class Decisions:
     @cached_property
     def _first_free(self) -> np.ndarray:
         """Per task that wants an answer: the best place in `_ranking` that could give one."""
-        if self.log is None:
-            return np.full(1, BLANK)
+        assert self.log is not None
         free = first_free(self.log.answers, self._ranking)
         return self.production.from_log(free, 0)[self.wanted > 0]

@@ -23,7 +23,7 @@ FEWEST_TASKS, FEWEST_WORKERS = 10, 3
 """Of a class, for its error rate to be judged."""
 FULL_RECORD = 10
 """A person counts by their answers up to so many, or the busiest would stand for the crowd."""
-CONTESTS, MOST_PEOPLE, TRIALS = 3, 100, 60
+CONTESTS, MOST_PEOPLE, TRIALS = 2, 50, 80
 """The size of the simulation that shows how the plan's crowd answers."""
 _FELT = {"response", "practice", "told", "miss_weight"}
 """The rules that bear on how people answer."""
@@ -89,7 +89,12 @@ def _planned_answers(plan: Scenario) -> pd.DataFrame:
     settings = {f"crowd.{name}.count": count for name, count in counts.items()} | {
         "tasks.count": TRIALS * sum(counts.values()),
         "labels": {"votes": 1},
-        "contest": {"routing": "fixed", "hours": 0.0, **plan.contest.model_dump(include=_FELT)},
+        "contest": {
+            "routing": "fixed",
+            "hours": 0.0,
+            "batch": TRIALS,
+            **plan.contest.model_dump(include=_FELT),
+        },
     }
     small = arm_scenario(plan.model_copy(update={"model": None, "review": None}), settings)
     tables = [play(small, replicate).outcome.table for replicate in range(CONTESTS)]

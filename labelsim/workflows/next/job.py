@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
 from labelsim.logs.truth_tables import Mark, read_truths
+from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.workflows.aggregate import Aggregation, label_table
@@ -40,6 +42,14 @@ class Listing:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def lots(self, seed: int, *purpose: str | int) -> np.ndarray:
+        """Per task: a number from 0 to 1 that only its name and the arguments decide."""
+        return pd.util.hash_array(self._hashes ^ np.uint64(Draws(seed).key(*purpose))) / 2.0**64
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        return pd.util.hash_array(self.rows["task"].astype(str).to_numpy(object), categorize=False)
 
     def from_log(self, values: np.ndarray, otherwise: Any) -> np.ndarray:
         """Per task: one of the `values` of the log's tasks."""
@@ -189,6 +199,8 @@ def _places(names: pd.Series | pd.Index, sought: pd.Series) -> np.ndarray:
     """Where each of the `sought` first stands among the `names`, or BLANK."""
     if not len(names) or not len(sought):
         return np.full(len(sought), BLANK)
+    if names.dtype.kind in "iu" and sought.dtype.kind in "iu" and names.is_unique:
+        return pd.Index(names).get_indexer(sought)
     known = Names.read(pd.Series(names), "", False)
     first = np.full(len(known.values) + 1, BLANK)
     first[known.codes[::-1]] = np.arange(len(names))[::-1]

@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import estimate_errors
 from labelsim.crowd.screening import wave
 from labelsim.engine.loading import ScenarioSource
-from labelsim.logs.cells import counted
 from labelsim.logs.errors import InputError
 from labelsim.logs.exporting import write_csv
 from labelsim.logs.files import write_text
@@ -21,42 +19,108 @@ from labelsim.logs.sources import Sources
 from labelsim.logs.task_lists import Tasks
 from labelsim.outputs import output_folder
 from labelsim.report.next import Progress, Stop, findings
-from labelsim.workflows.next.batch import WANTED, gold_share, luck, with_gold
+from labelsim.workflows.next.batch import WANTED, Batch, gold_share, with_gold
 from labelsim.workflows.next.decisions import Decisions
 from labelsim.workflows.next.drift import drift_warnings
 from labelsim.workflows.next.job import Job, read_job, read_plan
 
-FIRST_TRUTHS, ENOUGH_OF_EACH = 60, 10
-"""Without gold, an expert is offered so many tasks, until there are enough truths of each class."""
-_TABLES = ("tasks", "workers", "batch", "for_expert")
 LABEL_STUDIO = "batch.label-studio.json"
+_TABLES = ("tasks", "workers", "batch", "for_expert")
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Step:
     """What to do now. It depends on nothing but the log, the tasks and the plan."""
 
-    tasks: pd.DataFrame
-    """The labels of every production task, and its `action`: `settled`, `ask` or `review`."""
-    workers: pd.DataFrame
-    """Each person's record, and their `action`: `ask`, `rest` or `remove`."""
-    batch: pd.DataFrame
-    """What to post, in order of priority. Nothing in it tells gold from the rest."""
-    for_expert: pd.DataFrame
-    """The tasks for an expert, best first, with an empty `truth` to fill in."""
-    done: bool
-    spend: pd.Series
-    """So far, on `answers`, `prizes`, `gold` and `reviews`."""
-    expected: pd.DataFrame | None
-    """The rates and counts of errors among the tasks labelled so far, with 95% intervals."""
-    findings: list[str]
-    warnings: list[str]
-    """How the stream or the crowd has drifted from the plan."""
-    notes: list[str]
+    def __init__(self, job: Job, size: int | None) -> None:
+        self._job, self._decisions = job, Decisions(job)
+        plan, decisions = job.plan, self._decisions
+        budget = np.inf if plan.plan.budget is None else plan.plan.budget
+        money = max(budget - self.spend.sum(), 0) + _ROUNDING
+
+        self._unfinished = asked = decisions.wanted > 0
+        self._stop = Stop.SETTLED
+        if decisions.nobody_left and decisions.crowd_is_complete:
+            asked, self._stop = np.zeros_like(asked), Stop.NOBODY_LEFT
+        self._batch = _batch(decisions, asked, size, money)
+        if asked.any() and self._batch.rows.empty:
+            asked, self._stop = np.zeros_like(asked), Stop.BUDGET
+        self._reviews = reviews = decisions.reviews(asked)
+        if plan.review is not None:
+            money -= self._batch.rows[WANTED].sum() * plan.mean_price
+            self._reviews = reviews[np.arange(1, len(reviews) + 1) * plan.review.price <= money]
+        if len(self._reviews) < len(reviews):
+            self._unfinished[reviews], self._stop = True, Stop.BUDGET
+        action = asked.astype(int)
+        action[self._reviews] = 2
+
+        self.tasks = decisions.labels.assign(action=pd.Index(["settled", "ask", "review"])[action])
+        """The labels of every production task, and its `action`: `settled`, `ask` or `review`."""
+        self.batch = self._batch.rows
+        """What to post, in order of priority. Nothing in it tells gold from the rest."""
+        self.done = not action.any()
+        self.notes = [*job.notes, *self._batch.notes, *self._advice(size)]
+        """What was read, and where the plan could not be followed."""
 
     def __repr__(self) -> str:
         return "\n".join([*self.warnings, *self.findings])
+
+    @property
+    def workers(self) -> pd.DataFrame:
+        """Each person's record, and their `action`: `ask`, `rest` or `remove`."""
+        return self._decisions.workers
+
+    @cached_property
+    def for_expert(self) -> pd.DataFrame:
+        """The tasks for an expert, best first, with an empty `truth` to fill in."""
+        first = self._reviews if self.done else self._decisions.first_truths
+        tasks = pd.unique(np.append(self._reviews, first))
+        return self._job.production.rows.iloc[tasks].assign(truth="").reset_index(drop=True)
+
+    @cached_property
+    def spend(self) -> pd.Series:
+        """So far, at the plan's prices. `prizes` are those that would be due if work ended now."""
+        job, plan = self._job, self._job.plan
+        given = np.zeros(0) if job.log is None else np.bincount(job.log.answers.worker)
+        winners = np.count_nonzero(given >= plan.contest.min_trials)
+        gold = np.where(job.gold.truth, plan.costs.gold_positive, plan.costs.gold_negative)
+        spend = {
+            "answers": (given.sum() + job.answered_again) * plan.mean_price,
+            "prizes": sum(plan.contest.prizes[:winners]),
+            "gold": gold.sum(),
+            "reviews": 0 if plan.review is None else self._decisions.reviewed * plan.review.price,
+        }
+        return pd.Series(spend, dtype=float)
+
+    @cached_property
+    def expected(self) -> pd.DataFrame | None:
+        """Rates and counts of errors among the tasks labelled so far, with 95% intervals."""
+        if (log := self._job.log) is None or not self._decisions.votes.any():
+            return None
+        listed = self._job.production.in_log(np.True_, log.answers.tasks)
+        return estimate_errors(log.model, listed, log.labels["label"].to_numpy() == 1)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """How the stream or the crowd has drifted from the plan."""
+        return drift_warnings(self._job)
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """Progress, spend, expected errors, and whether to stop, in sentences."""
+        progress = Progress(
+            tasks=self.tasks,
+            workers=self.workers,
+            rows=len(self.batch),
+            gold_rows=self._batch.gold,
+            spend=self.spend,
+            budget=self._job.plan.plan.budget,
+            expected=self.expected,
+            stop=self._stop if self.done else None,
+            unfinished=int(self._unfinished.sum()),
+            first_truths=len(self.for_expert) - len(self._reviews),
+        )
+        return findings(progress)
 
     @property
     def label_studio(self) -> list[dict[str, Any]]:
@@ -80,6 +144,22 @@ class Step:
             write_text(json.dumps(self.label_studio), folder / LABEL_STUDIO)
         return notes
 
+    def _advice(self, size: int | None) -> list[str]:
+        plan = self._job.plan
+        if self._decisions.nobody_left and len(self.batch):
+            return [
+                "Everyone in the log has answered the open tasks, so only new people can. The plan "
+                f"has {plan.people:,}; if no more will come, lower its crowd's count, and "
+                "labels.votes with it."
+            ]
+        is_choosy = plan.contest.routing == "adaptive" and plan.adaptive.best_share < 1
+        if is_choosy and size is None and self._job.log is None:
+            return [
+                "The plan counts on passing over weak workers early. If your platform can, post "
+                "small batches with --size; if not, plan with adaptive.best_share = 1."
+            ]
+        return []
+
 
 def next_batch(
     log: Sources | None = None,
@@ -102,123 +182,27 @@ def next_batch(
     """
     if size is not None and size < 1:
         raise InputError(f"The size of a batch is {size}. Give a number above 0.")
-    job = read_job(log, tasks, read_plan(plan, overrides), read_options)
-    decisions, notes, spend = Decisions(job), list(job.notes), _spend(job)
-    budget = job.plan.plan.budget
-    money = np.inf if budget is None else max(budget - spend.sum(), 0) + _ROUNDING
-
-    asked, stop = decisions.wanted > 0, Stop.SETTLED
-    if decisions.nobody_left and decisions.crowd_is_complete:
-        asked, stop = np.zeros_like(asked), Stop.NOBODY_LEFT
-    elif decisions.nobody_left:
-        notes.append(
-            f"Everyone in the log has answered the {counted(asked.sum(), 'open task')}, so only "
-            f"new people can. The plan has {job.plan.people:,}; if no more will come, lower its "
-            "crowd's count, and labels.votes with it."
-        )
-    adaptive = job.plan.contest.routing == "adaptive"
-    if job.log is None and size is None and adaptive and job.plan.adaptive.best_share < 1:
-        notes.append(
-            "The plan counts on passing over weak workers early. If your platform can, post small "
-            "batches with --size; if not, plan with adaptive.best_share = 1."
-        )
-    batch = _batch(decisions, asked, size, money, notes)
-    if asked.any() and batch.empty:
-        asked, stop = np.zeros_like(asked), Stop.BUDGET
-    reviews = worthwhile = decisions.reviews(asked)
-    if job.plan.review is not None:
-        money -= batch[WANTED].sum() * job.plan.mean_price
-        reviews = reviews[np.arange(1, len(reviews) + 1) * job.plan.review.price <= money]
-    unfinished = decisions.wanted > 0
-    if len(reviews) < len(worthwhile):
-        unfinished[worthwhile], stop = True, Stop.BUDGET
-
-    action = np.where(asked, "ask", "settled")
-    action[reviews] = "review"
-    done = not asked.any() and not len(reviews)
-    first_truths = _first_truths(decisions, reviews) if not done else reviews
-    labels, expected = decisions.labels.assign(action=action), _expected(job)
-    progress = Progress(
-        tasks=labels,
-        workers=decisions.workers,
-        batch=batch,
-        spend=spend,
-        budget=budget,
-        expected=expected,
-        stop=stop if done else None,
-        unfinished=int(unfinished.sum()),
-        first_truths=len(first_truths),
-    )
-    for_expert = job.production.rows.iloc[np.append(reviews, first_truths)].assign(truth="")
-    return Step(
-        tasks=labels,
-        workers=decisions.workers,
-        batch=batch,
-        for_expert=for_expert.reset_index(drop=True),
-        done=done,
-        spend=spend,
-        expected=expected,
-        findings=findings(progress),
-        warnings=drift_warnings(job),
-        notes=notes,
-    )
+    return Step(read_job(log, tasks, read_plan(plan, overrides), read_options), size)
 
 
-def _spend(job: Job) -> pd.Series:
-    """At the plan's prices. Prizes are those that would be due if the work ended now."""
-    plan, gold = job.plan, job.gold.truth
-    given = np.zeros(0) if job.log is None else np.bincount(job.log.answers.worker)
-    reviews = np.count_nonzero(job.production.truth != UNKNOWN)
-    spend = {
-        "answers": (given.sum() + job.answered_again) * plan.mean_price,
-        "prizes": sum(plan.contest.prizes[: np.count_nonzero(given >= plan.contest.min_trials)]),
-        "gold": np.where(gold, plan.costs.gold_positive, plan.costs.gold_negative).sum(),
-        "reviews": 0 if plan.review is None else reviews * plan.review.price,
-    }
-    return pd.Series(spend, dtype=float)
-
-
-def _batch(
-    decisions: Decisions, asked: np.ndarray, size: int | None, money: float, notes: list[str]
-) -> pd.DataFrame:
+def _batch(decisions: Decisions, asked: np.ndarray, size: int | None, money: float) -> Batch:
     """Tasks with the fewest answers come first, and of those the ones with most at stake."""
     job, tasks = decisions.job, np.flatnonzero(asked)
-    order = luck(job.plan, job.production.only(asked), "queue")
-    # Rounded, so that the last digits of a sum decide nothing.
-    risk, votes = decisions.risk[tasks].round(6), decisions.votes[tasks]
-    tasks = tasks[np.lexsort([order, -risk, ~decisions.sampled[tasks], votes])]
+    lots = job.production.lots(job.plan.seed, "queue")[tasks]
+    risk, votes = decisions.risk[tasks], decisions.votes[tasks]
+    tasks = tasks[np.lexsort([lots, -risk, ~decisions.sampled[tasks], votes])]
     if job.screens:
         room = wave(int(np.count_nonzero(decisions.votes)))
         tasks = np.delete(tasks, np.s_[room : np.count_nonzero(votes == 0)])
     rows_per_task = 1 / (1 - gold_share(job.plan)) if len(job.gold) else 1
     if size is not None:
         tasks = tasks[: max(round(size / rows_per_task), size - len(job.gold), 1)]
-    price = job.plan.mean_price
-    affordable = money / price if price else np.inf
+
+    affordable = money / job.plan.mean_price if job.plan.mean_price else np.inf
     # Short of money, every task gets fewer answers before any gets none.
     each = max(affordable / rows_per_task / max(asked.sum(), 1), 1)
     wanted = np.minimum(decisions.wanted[tasks], each).astype(int)
     paid_for = wanted.cumsum() * rows_per_task <= affordable
-    batch = with_gold(job, tasks[paid_for], wanted[paid_for], notes)
-    return batch[batch[WANTED].cumsum() <= affordable]
-
-
-def _first_truths(decisions: Decisions, reviews: np.ndarray) -> np.ndarray:
-    """Without gold: by turns one of the likeliest positives, which chance would seldom find in a
-    rare stream, and any task at all."""
-    job, truth = decisions.job, decisions.production.truth
-    if len(job.gold) or min(np.count_nonzero(truth == side) for side in (0, 1)) >= ENOUGH_OF_EACH:
-        return np.empty(0, int)
-    anyhow = np.argsort(luck(job.plan, job.production, "first truths"))
-    anyhow = anyhow[decisions.unknown[anyhow] & ~np.isin(anyhow, reviews)]
-    likeliest = anyhow[np.argsort(-decisions.belief[anyhow].round(6), kind="stable")]
-    return pd.unique(np.column_stack([likeliest, anyhow])[:FIRST_TRUTHS].ravel())[:FIRST_TRUTHS]
-
-
-def _expected(job: Job) -> pd.DataFrame | None:
-    if job.log is None:
-        return None
-    listed = job.production.in_log(np.True_, job.log.answers.tasks)
-    if not job.log.answers.votes[listed].any():
-        return None
-    return estimate_errors(job.log.model, listed, job.log.labels["label"].to_numpy() == 1)
+    tasks, wanted = tasks[paid_for], wanted[paid_for]
+    spare = (affordable - wanted.sum()) / wanted.max(initial=1)
+    return with_gold(job, tasks, wanted, min(spare, (size or np.inf) - len(tasks)))
