@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?=
 SEEDS ?= 1 2 3
+STUDIO := .venv/label-studio
 
-.PHONY: demo test seeds lint lowest bench reference
+.PHONY: demo test seeds lint lowest bench reference label-studio
 
 demo: .venv/.core
 	$(BIN)/labelsim run feedback-prevalence --out results/demo
@@ -33,6 +34,18 @@ bench: .venv/.bench
 
 reference: .venv/.core
 	$(BIN)/python docs/make_reference.py
+
+label-studio: $(STUDIO)/.installed
+	LABEL_STUDIO_PROGRAM=$(CURDIR)/$(STUDIO)/server/bin/label-studio \
+	$(STUDIO)/client/bin/pytest -s tests/next/test_label_studio.py
+
+# The server pins many libraries, so it shares an environment with nothing.
+$(STUDIO)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(STUDIO)/server
+	$(PYTHON) -m venv $(STUDIO)/client
+	$(STUDIO)/server/bin/pip install --quiet 'label-studio==1.23.*'
+	$(STUDIO)/client/bin/pip install --quiet -e . 'label-studio-sdk==2.*' hypothesis pytest
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -105,17 +105,21 @@ def beside_the_router(seed: int, contests: int) -> None:
 
 def drift(seed: int, contests: int) -> None:
     """Looks at a tenth, a third, two thirds and all of each contest; a warning at any counts."""
-    planned = RARE | {"seed": seed, "tasks.count": 2000, "crowd.people.sensitivity": 2.2}
-    plan, rows = plan_with(planned), []
-    for name, change in DRIFTS.items():
-        for replicate in range(100, 100 + (contests if change else 5 * contests)):
-            log = labelsim.simulate(plan_with(planned | change), replicate).sort_values("time")
-            parts = (log[: int(share * len(log))] for share in (0.1, 1 / 3, 2 / 3, 1))
-            steps = [labelsim.next_batch(part, tasks=range(2000), plan=plan) for part in parts]
-            kinds = {type(warning) for step in steps for warning in step.warnings}
-            rows.append((name, StreamDrift in kinds, CrowdDrift in kinds))
-    table = pd.DataFrame(rows, columns=["drift", "stream", "crowd"])
-    print(f"Simulated contests with a warning\n{table.groupby('drift', sort=False).mean()}\n")
+    rows = []
+    for routing, votes in (("adaptive", 9), ("fixed", 3)):
+        planned = RARE | {"seed": seed, "tasks.count": 2000, "crowd.people.sensitivity": 2.2}
+        planned |= {"contest.routing": routing, "labels.votes": votes}
+        plan = plan_with(planned)
+        for name, change in DRIFTS.items():
+            for replicate in range(100, 100 + (contests if change else 5 * contests)):
+                log = labelsim.simulate(plan_with(planned | change), replicate).sort_values("time")
+                parts = (log[: int(share * len(log))] for share in (0.1, 1 / 3, 2 / 3, 1))
+                steps = [labelsim.next_batch(part, tasks=range(2000), plan=plan) for part in parts]
+                kinds = {type(warning) for step in steps for warning in step.warnings}
+                rows.append((routing, name, StreamDrift in kinds, CrowdDrift in kinds))
+    table = pd.DataFrame(rows, columns=["routing", "drift", "stream", "crowd"])
+    shares = table.groupby(["routing", "drift"], sort=False).mean()
+    print(f"Simulated contests with a warning\n{shares}\n")
 
 
 def speed(count: int) -> None:

@@ -17,21 +17,23 @@ from labelsim.workflows.next.job import Job
 
 PREVALENCE_MARGIN = 0.3
 """The log-odds by which the plan's prevalence must lie outside the stream's 95% interval."""
-RATE_MARGIN, STANDARD_ERRORS = 0.05, 2.5
+RATE_MARGIN, STANDARD_ERRORS = 0.02, 2.0
 """An error rate must exceed the plan's by the first, beyond so many standard errors."""
 FEWEST_TASKS, FEWEST_WORKERS = 10, 3
 """Of a class, for its error rate to be judged."""
-FULL_RECORD = 10
+FULL_RECORD = 5
 """A person counts by their answers up to so many, or the busiest would stand for the crowd."""
-CONTESTS, MOST_PEOPLE, TRIALS = 2, 50, 80
+CONTESTS, MOST_PEOPLE, TRIALS = 2, 75, 60
 """The size of the simulation that shows how the plan's crowd answers."""
 _FELT = {"response", "practice", "told", "miss_weight"}
 """The rules that bear on how people answer."""
 
 
-class Rate(NamedTuple):
-    mean: float
-    error: float
+class Rates(NamedTuple):
+    """Of misses, of false alarms, and their mean, in which people's leanings cancel."""
+
+    means: np.ndarray
+    errors: np.ndarray
 
 
 def drift_warnings(job: Job) -> list[str]:
@@ -67,19 +69,18 @@ def _of_crowd(plan: Scenario, log: Aggregation, time: np.ndarray | None) -> Iter
     if time is not None:
         latest = pd.Series(time[rows]).rank(pct=True) > 2 / 3
         spans["in the latest third of the answers, "] = real[latest]
-    simulated = _planned_answers(plan)
-    for side, errors in ((1, "misses {} of positives"), (0, "flags {} of negatives")):
-        planned = _error_rate(simulated, side)
-        for span, table in spans.items():
-            found = _error_rate(table, side)
-            allowed = RATE_MARGIN + STANDARD_ERRORS * np.hypot(found.error, planned.error)
-            if found.mean - planned.mean > allowed:
-                yield CrowdDrift(
-                    f"The crowd has drifted from the plan: {{}}the typical person {errors}, and "
-                    "the plan assumed {}. Check the instructions, or fit this log and plan again.",
-                    *(span, percent(found.mean), percent(planned.mean)),
-                )
-                break
+    planned = _error_rates(_planned_answers(plan))
+    for span, table in spans.items():
+        found = _error_rates(table)
+        allowed = RATE_MARGIN + STANDARD_ERRORS * np.hypot(found.errors, planned.errors)
+        if (found.means - planned.means > allowed).any():
+            yield CrowdDrift(
+                "The crowd has drifted from the plan: {}the typical person misses {} of positives "
+                "and flags {} of negatives, and the plan assumed {} and {}. Check the "
+                "instructions, or fit this log and plan again.",
+                *(span, *map(percent, [*found.means[:2], *planned.means[:2]])),
+            )
+            return
 
 
 def _planned_answers(plan: Scenario) -> pd.DataFrame:
@@ -105,20 +106,23 @@ def _planned_answers(plan: Scenario) -> pd.DataFrame:
     return pd.concat(apart)
 
 
-def _error_rate(table: pd.DataFrame, side: int) -> Rate:
-    """On one class, to which a task belongs by the share that its `truth` says.
+def _error_rates(table: pd.DataFrame) -> Rates:
+    """A task belongs to each class by the share that its `truth` says.
 
-    The standard error allows for both the people and the tasks being a sample.
+    The standard errors allow for both the people and the tasks being a sample.
     """
-    task, worker = table["task"].to_numpy(), table["worker"].to_numpy()
-    weight = table["truth"].to_numpy(float) if side else 1 - table["truth"].to_numpy(float)
-    tasks = (np.bincount(task, weight) / np.bincount(task).clip(1)).sum()
-    met = np.bincount(worker, weight)
-    if tasks < FEWEST_TASKS or np.count_nonzero(met >= 1) < FEWEST_WORKERS:
-        return Rate(np.nan, np.nan)
-    weight = weight * (FULL_RECORD / met.clip(FULL_RECORD))[worker]
-    weight /= weight.sum()
-    wrong = table["label"].to_numpy() != side
-    residual = weight * (wrong - (mean := weight @ wrong))
-    variance = sum((np.bincount(unit, residual) ** 2).sum() for unit in (task, worker))
-    return Rate(mean, np.sqrt(variance))
+    task, worker, label = (table[name].to_numpy() for name in ("task", "worker", "label"))
+    positive = table["truth"].to_numpy(float)
+    means, residuals = np.full(2, np.nan), np.zeros((2, len(table)))
+    for number, (weight, wrong) in enumerate([(positive, label == 0), (1 - positive, label == 1)]):
+        tasks = (np.bincount(task, weight) / np.bincount(task).clip(1)).sum()
+        met = np.bincount(worker, weight)
+        if tasks >= FEWEST_TASKS and np.count_nonzero(met >= 1) >= FEWEST_WORKERS:
+            shares = weight / met.clip(FULL_RECORD)[worker]
+            means[number] = np.average(wrong, weights=shares)
+            residuals[number] = shares / shares.sum() * (wrong - means[number])
+    variances = [
+        sum((np.bincount(unit, residual) ** 2).sum() for unit in (task, worker))
+        for residual in (*residuals, residuals.mean(axis=0))
+    ]
+    return Rates(np.append(means, means.mean()), np.sqrt(variances))
