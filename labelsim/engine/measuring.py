@@ -131,11 +131,10 @@ def _refits(labelling: Labelling, table: pd.DataFrame) -> Iterator[Record]:
 def _shortfalls(labelling: Labelling, outcome: Outcome) -> Iterator[Note]:
     scenario, answered = labelling.scenario, len(labelling.answered)
     if unanswered := len(labelling.scored) - answered:
-        but = "" if scenario.assistant is None else " unless the method reads the model's scores"
-        yield Note(
-            f"{{}} production tasks got no answer, and are scored as labelled negative{but}.",
-            unanswered,
-        )
+        fate = "are scored as labelled negative"
+        if scenario.assistant is not None:
+            fate = "pooled labels them by the model's score; other methods say negative"
+        yield Note(f"{{}} production tasks got no answer, and {fate}.", unanswered)
     votes = labelling.crowds.votes[: len(labelling.listed)]
     short = np.count_nonzero((votes > 0) & (votes < scenario.labels.votes))
     if short and labelling.by_count:
