@@ -103,6 +103,12 @@ def _check_periods(scenario: Scenario) -> None:
         return
     if not scenario.period_hours:
         raise ScenarioError("tasks.periods need time; set tasks.period_hours or contest.hours")
+    last = scenario.period_hours * (len(periods) - 1)
+    if routing == "open" and last and last >= scenario.contest.hours:
+        raise ScenarioError(
+            f"the last of tasks.periods is posted at hour {last:g}, when people have stopped "
+            f"arriving; raise contest.hours to {last + scenario.period_hours:g}"
+        )
     if routing != "open" and not hasattr(ROUTERS[routing], "queue"):
         raise ScenarioError(
             f"tasks.periods need a routing policy with a `queue` method, which {routing!r} lacks; "

@@ -182,6 +182,11 @@ def test_people_meet_a_changing_stream_as_it_changes(scenario, routing):
     assert not table.duplicated(["task", "worker"]).any()
 
 
+def test_a_period_that_nobody_would_come_for_is_refused(scenario):
+    with pytest.raises(labelsim.ScenarioError, match=r"raise contest\.hours to 72"):
+        scenario({"tasks.periods": [0.3, 0.1, 0.02], "tasks.period_hours": 24})
+
+
 def test_a_learner_spreads_its_budget_over_the_periods(scenario):
     stream = {"tasks.periods": [0.4, 0.1], "tasks.count": 400, "labels.votes": 1}
     table = labelsim.simulate(scenario(stream | {"active": {"budget": 60, "holdout": 0.0}}))

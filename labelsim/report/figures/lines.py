@@ -18,8 +18,8 @@ Colour = tuple[float, float, float]
 METRIC_TITLES = {
     "miss_rate": "Miss rate",
     "false_alarm_rate": "False-alarm rate",
-    "error_where_assistant_right": "Errors where the model is right",
-    "error_where_assistant_wrong": "Errors where the model is wrong",
+    "error_where_assistant_right": "Errors, model right",
+    "error_where_assistant_wrong": "Errors, model wrong",
     "ece": "Calibration error (ECE)",
     "criterion": 'Criterion (above 0 leans to "no")',
 }

@@ -70,8 +70,11 @@ def suggestion_parts(results: RunTables) -> Iterator[Part]:
     if not results.scenario.sweep:
         points["x"] = points["line"]
     points = points[points["metric"].isin([WHERE_RIGHT, WHERE_WRONG])]
+    if points["panel"].nunique() > 1:
+        # Settings such as `assistant.show` are easier to compare within a panel.
+        points = points.rename(columns={"line": "panel", "panel": "line"})
     if not points.empty:
-        colours = colours_for([*labels["line"].unique(), "one person"])
+        colours = colours_for(points["line"].unique().tolist())
         text = (
             "Errors on the tasks that the model labels rightly, and on those that it labels "
             "wrongly. People who follow a suggestion err together, which more votes cannot undo. "
