@@ -28,6 +28,16 @@ POLICIES = {
     "fixed, 2% positive": ("pooled", {"contest.routing": "fixed", "tasks.prevalence": 0.02}),
     "adaptive, 2% positive": ("pooled", {"tasks.prevalence": 0.02}),
 }
+HELPERS = {
+    "neither": {},
+    "noise": {"assistant": {"auc": 0.5, "overlap": 0.0}},
+    "AUC 0.8": {"assistant.auc": 0.8},
+    "AUC 0.9": {"assistant.auc": 0.9},
+    "AUC 0.9, reversed": {"assistant": {"auc": 0.1, "overlap": -0.5}},
+    "AUC 0.99": {"assistant.auc": 0.99},
+    "an expert at 0.5, for 100 tasks": {"review": {"price": 0.5, "budget": 100}},
+    "an expert at 0.1": {"review.price": 0.1},
+}
 SIZES = {
     "the paper's size": {},
     "ten times that": {"tasks.count": 7500, "crowd.people.count": 750},
@@ -52,6 +62,19 @@ def in_simulation(seed: int, contests: int) -> None:
             "miss+FA": means["miss_rate"] + means["false_alarm_rate"],
             **means[["ece", "judgments_per_task", "spend", "cost", "hours"]],
         }
+    print(f"Simulated, {contests} contests\n{pd.DataFrame(rows).T.round(3).to_string()}\n")
+
+
+def with_help(seed: int, contests: int) -> None:
+    """The built-in `assistant` scenario, with a model's score, an expert or neither."""
+    common = {"sweep": {}, "seed": seed, "replicates": contests}
+    bare = labelsim.load_scenario("assistant", common).model_copy(update={"assistant": None})
+    rows = {}
+    for helper, settings in HELPERS.items():
+        summary = labelsim.run(labelsim.load_scenario(bare, settings), jobs=1).summary
+        means = summary[summary["stage"] == "crowd"].set_index("metric")["mean"]
+        shown = ["miss_rate", "false_alarm_rate", "judgments_per_task", "reviews", "spend", "cost"]
+        rows[helper] = means.reindex(shown)
     print(f"Simulated, {contests} contests\n{pd.DataFrame(rows).T.round(3).to_string()}\n")
 
 
@@ -160,6 +183,7 @@ if __name__ == "__main__":
     parser.add_argument("--contests", type=int, default=100)
     arguments = parser.parse_args()
     in_simulation(arguments.seed, arguments.contests)
+    with_help(arguments.seed, arguments.contests // 4)
     if arguments.data is not None:
         on_real_logs(arguments.data, arguments.seed)
     speed()

@@ -60,6 +60,7 @@ def replay(log: pd.DataFrame) -> dict[str, float]:
 
     nine = labelsim.aggregate(blind, miss_cost=MISS_COST)
     found = {"cost": cost(step.tasks), "answers": bought.sum()}
+    found["stream warnings"] = StreamDrift in map(type, step.warnings)
     return found | {"cost of nine": cost(nine), "nine": logged.sum()}
 
 
@@ -74,11 +75,13 @@ def on_real_logs(data: Path, seed: int, sets: list[str]) -> None:
                     )
                     played = replay(rare.groupby("task").head(VOTES).reset_index(drop=True))
                     rows.append({"gold": known, "set": kind, "log": name} | played)
-    sums = pd.DataFrame(rows).groupby(["gold", "set", "log"], sort=False).sum()
+    replays = pd.DataFrame(rows).groupby(["gold", "set", "log"], sort=False)
+    sums = replays.sum()
     ratios = {
         "cost": sums["cost"] / sums["cost of nine"],
         "answers": sums["answers"] / sums["nine"],
     }
+    ratios["false stream warnings"] = replays["stream warnings"].mean()
     table = pd.DataFrame(ratios).sort_index(level="gold", sort_remaining=False)
     means = table.groupby(["gold", "set"]).mean()
     print(f"Real logs, as a share of nine votes'\n{table.round(2)}\n{means.round(2)}\n")
@@ -122,34 +125,25 @@ def drift(seed: int, contests: int) -> None:
     print(f"Simulated contests with a warning\n{shares}\n")
 
 
-def speed(count: int) -> None:
-    for response in ("binary", "probability"):
-        settings = {"contest.response": response, "tasks.count": count, "gold.share": 0.05}
-        settings |= {"crowd.people.count": count // 100, "contest.hours": 0.0}
-        plan = plan_with(settings)
-        log = labelsim.simulate(
-            plan_with(settings | {"contest.routing": "fixed", "labels.votes": 5})
-        )
-        log = log.assign(task="t" + log["task"].astype(str), truth=log["truth"].where(log["gold"]))
-        tasks = "t" + pd.Series(range(count), name="task").astype(str)
-        with tempfile.TemporaryDirectory() as folder:
-            answers, listing = Path(folder, "log.csv"), Path(folder, "tasks.csv")
-            log.to_csv(answers, index=False)
-            tasks.to_csv(listing, index=False)
-            labelsim.next_batch(log[:2000], tasks=listing, plan=plan)
-            jobs = {
-                "aggregate": lambda a=answers: labelsim.aggregate(a),
-                "next": lambda a=answers, t=listing, p=plan: labelsim.next_batch(
-                    a, tasks=t, plan=p
-                ),
-            }
-            peer, ours = map(best_seconds, jobs.values())
-            call = f"labelsim.next_batch({str(answers)!r}, tasks={str(listing)!r}, plan='adaptive')"
-            peak = peak_megabytes(f"import labelsim; {call}")
-        print(
-            f"{len(log):,} {response} answers: a step {ours:.2f} s and {peak:.0f} MB, "
-            f"aggregate {peer:.2f} s, {ours / peer:.2f} times as long"
-        )
+def speed(count: int, response: str, gold_share: float) -> None:
+    """From CSV files, with every table, finding and warning of the step worked out."""
+    settings = {"contest.response": response, "tasks.count": count, "gold.share": gold_share}
+    settings |= {"crowd.people.count": count // 100, "contest.hours": 0.0}
+    plan = plan_with(settings)
+    log = labelsim.simulate(plan_with(settings | {"contest.routing": "fixed", "labels.votes": 5}))
+    log = log.assign(task="t" + log["task"].astype(str), truth=log["truth"].where(log["gold"]))
+    with tempfile.TemporaryDirectory() as folder:
+        answers, tasks = f"{folder}/log.csv", f"{folder}/tasks.csv"
+        log.filter(["task", "worker", "label", "probability", "truth"]).to_csv(answers, index=False)
+        log.loc[~log["gold"], ["task"]].drop_duplicates().to_csv(tasks, index=False)
+        peer = best_seconds(lambda: labelsim.aggregate(answers), 5)
+        ours = best_seconds(lambda: repr(labelsim.next_batch(answers, tasks=tasks, plan=plan)), 5)
+        call = f"repr(labelsim.next_batch({answers!r}, tasks={tasks!r}, plan='adaptive'))"
+        peak = peak_megabytes(f"import labelsim; {call}")
+    print(
+        f"{len(log):,} {response} answers, {gold_share:.0%} gold: a step {ours:.2f} s and "
+        f"{peak:.0f} MB, aggregate {peer:.2f} s, {ours / peer:.2f} times as long"
+    )
 
 
 if __name__ == "__main__":
@@ -163,4 +157,6 @@ if __name__ == "__main__":
         on_real_logs(arguments.data, arguments.seed, list(LOGS))
     beside_the_router(arguments.seed, arguments.contests)
     drift(arguments.seed, arguments.contests)
-    speed(arguments.tasks)
+    for response in ("binary", "probability"):
+        for gold_share in (0.05, 0.0):
+            speed(arguments.tasks, response, gold_share)

@@ -58,7 +58,7 @@ def findings(step: Progress) -> list[str]:
     if step.first_truths:
         lines.append(
             f"There is no gold yet. Have an expert label {counted(step.first_truths, 'task')} "
-            "first, and give the truths with --reviews."
+            "first. Keep the filled rows in a file of your own, and give it with --reviews."
         )
     if step.stop is not None:
         return [*lines, f"Stop: {step.stop.value.format(counted(step.unfinished, 'task'))}."]
@@ -73,7 +73,7 @@ def findings(step: Progress) -> list[str]:
 def _spend(step: Progress) -> str:
     parts = [f"{value:,.2f} on {name}" for name, value in step.spend.items() if value]
     budget = "" if step.budget is None else f" of a budget of {step.budget:,.2f}"
-    detail = f" ({', '.join(parts)})" if len(parts) > 1 else ""
+    detail = f" ({', '.join(parts)})" if parts else ""
     return f"Spend so far: {step.spend.sum():,.2f}{budget}{detail}."
 
 

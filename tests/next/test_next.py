@@ -176,7 +176,7 @@ def test_gold_with_nothing_to_show_is_left_out(world, plan):
 
 
 def test_weak_people_rest_and_careless_ones_are_removed(world, plan):
-    job = world(gold=200, people=12, right=[0.98] * 3 + [0.72] * 7 + [0.5] * 2)
+    job = world(gold=600, people=12, right=[0.98] * 3 + [0.72] * 7 + [0.5] * 2)
     job.answer(job.gold["task"], 12)
     actions = job.step(plan({"adaptive.best_share": 0.2})).workers.set_index("worker")["action"]
     assert actions[job.right.index].tolist() == ["ask"] * 3 + ["rest"] * 7 + ["remove"] * 2

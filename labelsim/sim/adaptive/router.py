@@ -32,7 +32,7 @@ class AdaptiveVotes:
             self.sampled = sampled(platform.draws.stream("sample").random(platform.tasks))
         self.beliefs = self.stopping.beliefs
         self.fresh, self.doubtful = Backlog(self.beliefs), Backlog(self.beliefs)
-        self.under_way = self.due_later = 0
+        self.under_way = self.answered = self.due_later = 0
         self.least_standing = least_standing(scenario.adaptive)
         self.patience = scenario.adaptive.patience * HOUR
         deadline = scenario.contest.deadline
@@ -54,14 +54,19 @@ class AdaptiveVotes:
             self.fresh.add(tasks)
         else:
             self.held = np.concatenate([self.held, tasks])
+            self.due_later += len(tasks)
             self._send_wave()
 
     def _send_wave(self) -> None:
-        if len(self.held):
-            room = wave(self.fresh.end - self.fresh.waiting) - self.fresh.waiting
-            due = np.flatnonzero(self.sampled[self.held] | self.stopping.wanting(self.held))
-            self.fresh.add(self.held[due[:room]])
-            self.held, self.due_later = np.delete(self.held, due[:room]), len(due[room:])
+        """Once half of the last wave is back: the sample, then the likeliest positives."""
+        room = wave(self.answered) - (self.fresh.end - self.answered)
+        if not len(self.held) or 2 * room < wave(self.answered):
+            return
+        owed = self.sampled[self.held]
+        due = np.flatnonzero(owed | self.stopping.wanting(self.held))
+        due = due[np.lexsort([-self.stopping.score_evidence[self.held[due]], ~owed[due]])]
+        self.fresh.add(self.held[due[:room]])
+        self.held, self.due_later = np.delete(self.held, due[:room]), len(due[room:])
 
     @property
     def wanting(self) -> bool:
@@ -94,6 +99,8 @@ class AdaptiveVotes:
         self.last_page = self.clock.now
         self.under_way -= int(np.count_nonzero(truth < 0))
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
+        if self.stopping.scores is not None:
+            self.answered += int(np.count_nonzero(self.beliefs.votes[tasks[truth < 0]] == 1))
         if self.due_later and not self.fresh.waiting:
             self._send_wave()
         if self.finished:

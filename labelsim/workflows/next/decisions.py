@@ -32,23 +32,22 @@ class Decisions:
     @cached_property
     def labels(self) -> pd.DataFrame:
         """As `aggregate` gives them. A task of which nothing is known has the prevalence."""
-        production = self.production
-        columns = {"probability": self.prevalence, "votes": 0, "crowd_probability": self.prevalence}
-        found = {
-            name: np.full(len(production), otherwise)
-            if self.log is None
-            else production.from_log(self.log.labels[name].to_numpy(), otherwise)
-            for name, otherwise in columns.items()
-        }
-        probability = np.where(self.unknown, found["probability"], production.truth)
+        production, log = self.production, self.log
+        crowd, votes = np.full(len(production), self.prevalence), np.zeros(len(production), int)
+        if log is not None:
+            # Hiding each truth from its own task takes several fits, and only reviews need it.
+            by_crowd = log.crowd_probability if self.reviewed else log.probability
+            crowd = production.from_log(by_crowd, self.prevalence)
+            votes = production.from_log(log.answers.votes, 0)
+        probability = np.where(self.unknown, crowd, production.truth)
         return pd.DataFrame(
             {
                 "task": production.rows["task"],
                 "probability": probability,
                 "label": decide(probability, self.plan.threshold).astype(int),
-                "votes": found["votes"],
+                "votes": votes,
                 "source": pd.Index(["review", "crowd"])[self.unknown.astype(int)],
-                "crowd_probability": found["crowd_probability"],
+                "crowd_probability": crowd,
             }
         )
 

@@ -98,7 +98,8 @@ class Step:
         if (log := self._job.log) is None or not self._decisions.votes.any():
             return None
         listed = self._job.production.in_log(np.True_, log.answers.tasks)
-        return estimate_errors(log.model, listed, log.labels["label"].to_numpy() == 1)
+        positive = self._job.production.in_log(self.tasks["label"].to_numpy() == 1, len(listed))
+        return estimate_errors(log.model, listed, positive)
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -136,13 +137,13 @@ class Step:
         """Write the tables as CSV and the batch as JSON too, and return any notes on them."""
         names = [*(f"{name}.csv" for name in _TABLES), LABEL_STUDIO]
         with output_folder(out, "next", names, force=force, inputs=inputs) as folder:
-            notes = [
-                note.replace(str(folder), str(out))
-                for name in _TABLES
-                for note in write_csv(getattr(self, name), folder / f"{name}.csv")
-            ]
+            guarded = [write_csv(getattr(self, name), folder / f"{name}.csv") for name in _TABLES]
             write_text(json.dumps(self.label_studio), folder / LABEL_STUDIO)
-        return notes
+        note = (
+            "In the CSV files, text that looks like a formula gained a leading apostrophe, so that "
+            f"no spreadsheet runs it. {LABEL_STUDIO} has the exact text."
+        )
+        return [note] if any(guarded) else []
 
     def _advice(self, size: int | None) -> list[str]:
         plan = self._job.plan

@@ -1,0 +1,74 @@
+"""`labelsim next`, with files as platforms give them."""
+
+import json
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from labelsim.cli import app
+
+
+@pytest.fixture
+def step(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tasks.csv").write_text("Task;text\n3;=three\n1;one\n2;two\n007;seven\n")
+    (tmp_path / "gold.csv").write_text("task,truth,text\n8,spam,eight\n9,ham,nine\n")
+
+    def run(*arguments):
+        usual = "--tasks tasks.csv --plan plan --set labels.votes=2 --gold gold.csv --positive spam"
+        return CliRunner().invoke(app, ["next", *usual.split(), "--out", "step", *arguments])
+
+    return run
+
+
+def test_the_first_step_writes_a_batch_for_any_platform(step, tmp_path):
+    result = step("answers.csv")
+    assert "does not exist" in result.output and "post 6 tasks (2 of them gold)" in result.output
+    posted = json.loads((tmp_path / "step/batch.label-studio.json").read_text())
+    batch = pd.read_csv("step/batch.csv", dtype=str)
+    assert [task["data"]["task"] for task in posted] == batch["task"].tolist()
+    assert {"data": {"task": "3", "text": "=three"}} in posted and "'=three" in set(batch["text"])
+    assert {"data": {"task": "8", "text": "eight"}} in posted and "007" in set(batch["task"])
+
+
+POSTINGS = [("3", 1, "spam"), ("3", 2, "spam"), ("007", 1, "ham"), ("1", 2, "ham"), ("1", 3, "ham")]
+
+
+def label_studio(path):
+    def annotation(worker, choice):
+        return {
+            "completed_by": worker,
+            "result": [{"from_name": "a", "value": {"choices": [choice]}}],
+        }
+
+    tasks = [
+        {"id": number, "data": {"task": task}, "annotations": [annotation(*said)]}
+        for number, (task, *said) in enumerate(POSTINGS, 1)
+    ]
+    path.write_text(json.dumps([*tasks, {"id": 9, "data": {"task": "2"}, "annotations": []}]))
+
+
+def mechanical_turk(path):
+    table = pd.DataFrame(POSTINGS, columns=["Input.task", "WorkerId", "Answer.kind"])
+    table.assign(HITId=range(1, 6), AssignmentId=list("abcde")).to_csv(path, index=False)
+
+
+@pytest.mark.parametrize(("export", "name"), [(label_studio, "a.json"), (mechanical_turk, "a.csv")])
+def test_an_export_is_matched_by_the_batchs_names_and_not_the_platforms(
+    step, tmp_path, export, name
+):
+    export(tmp_path / name)
+    result = step(name)
+    assert "2 of 4 tasks settled" in result.output and "0.25 on answers" in result.output
+    tasks = pd.read_csv("step/tasks.csv", dtype={"task": str}).set_index("task")
+    assert tasks["votes"].to_dict() == {"007": 1, "1": 2, "2": 0, "3": 2}
+
+
+def test_a_step_replaces_the_last_but_not_what_an_expert_filled_in(step, tmp_path):
+    assert step("answers.csv").exit_code == step("answers.csv").exit_code == 0
+    (tmp_path / "step/for_expert.csv").write_text("task,truth\n1,ham\n")
+    refused = step("answers.csv")
+    assert refused.exit_code == 2 and "for_expert.csv exists" in refused.output
+    (tmp_path / "step/for_expert.csv").rename("reviews.csv")
+    assert "1 of 4 tasks settled" in step("answers.csv", "--reviews", "reviews.csv").output
