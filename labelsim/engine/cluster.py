@@ -1,7 +1,7 @@
 """Running contests on a Dask cluster whose workers share no disk with this machine."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from itertools import islice
 from pathlib import Path
@@ -9,10 +9,9 @@ from shutil import rmtree
 from typing import Any
 
 from labelsim.engine import plugins
-from labelsim.engine.orders import Order, input_files
+from labelsim.engine.orders import Order
+from labelsim.engine.portable import Contents, Portable, portable
 from labelsim.scenarios.errors import ScenarioError
-from labelsim.scenarios.files import input_paths
-from labelsim.scenarios.validation import changed
 
 try:
     import distributed
@@ -29,9 +28,12 @@ _WAIT_FOR_WORKERS_SECONDS = 60
 class Inputs(distributed.WorkerPlugin):
     """Lays the input files on every worker, including those that join or restart later."""
 
-    def __init__(self, files: Iterable[Path]) -> None:
+    def __init__(self, contents: Contents) -> None:
         self.name = f"labelsim-{uuid.uuid4().hex}"
-        self.contents = {_relative(file): file.read_bytes() for file in files}
+        self.contents = {
+            name: content.read_bytes() if isinstance(content, Path) else content
+            for name, content in contents.items()
+        }
 
     def setup(self, worker: Any) -> None:
         for name, content in self.contents.items():
@@ -46,7 +48,7 @@ class Inputs(distributed.WorkerPlugin):
 class Cluster:
     def __init__(self, address: str) -> None:
         self._client = _connect(address)
-        self._sent: dict[frozenset[Path], str] = {}
+        self._sent: dict[frozenset[str], str] = {}
         """The name under which the workers keep each set of input files."""
 
     def play(
@@ -67,13 +69,19 @@ class Cluster:
         self, orders: list[Order], wanted: Iterator[tuple[int, int]]
     ) -> Iterator[tuple[int, int, bytes]]:
         client, members = self._client, plugins.registered()
-        inputs = self._send(frozenset(file for one in orders for file in input_files(one.scenario)))
+        portables: list[Portable] = []
+        contents: Contents = {}
+        for order in orders:
+            changes, files = portable(order.scenario)
+            portables.append(changes)
+            contents |= files
+        inputs = self._send(contents)
         running = distributed.as_completed(loop=client.loop)
 
         def top_up() -> None:
             while running.count() < 4 * max(1, sum(client.nthreads().values())):
                 batch = [
-                    (number, replicate, orders[number])
+                    (number, replicate, orders[number], portables[number])
                     for number, replicate in islice(wanted, _CONTESTS_PER_TASK)
                 ]
                 if not batch:
@@ -90,9 +98,9 @@ class Cluster:
             for name in self._sent.values() if client.status == "running" else ():
                 client.unregister_worker_plugin(name)
 
-    def _send(self, files: frozenset[Path]) -> str:
-        if files not in self._sent:
-            inputs = Inputs(files)
+    def _send(self, contents: Contents) -> str:
+        if (files := frozenset(contents)) not in self._sent:
+            inputs = Inputs(contents)
             self._client.register_plugin(inputs)
             self._sent[files] = inputs.name
         return self._sent[files]
@@ -116,18 +124,12 @@ def _connect(address: str) -> Any:
 
 
 def _play_there(
-    inputs: str, members: dict[str, dict[str, Any]], batch: list[tuple[int, int, Order]]
+    inputs: str, members: dict[str, dict[str, Any]], batch: list[tuple[int, int, Order, Portable]]
 ) -> list[tuple[int, int, bytes]]:
     plugins.adopt(members)
     root = Path(distributed.get_worker().local_directory, inputs)
     done = []
-    for number, replicate, order in batch:
-        copies = {key: root / _relative(path) for key, path in input_paths(order.scenario).items()}
-        here = order._replace(scenario=changed(order.scenario, copies))
+    for number, replicate, order, changes in batch:
+        here = order._replace(scenario=changes.laid_in(root, order.scenario))
         done.append((number, replicate, here.packed(replicate)))
     return done
-
-
-def _relative(path: Path) -> str:
-    """The whole path is kept, so that a list of images still finds its neighbours."""
-    return path.resolve().relative_to(path.resolve().anchor).as_posix()

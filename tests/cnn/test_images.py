@@ -12,6 +12,7 @@ from labelsim.analysis.cnn.cells import Cell
 from labelsim.analysis.cnn.difficulty import held_out_hardness
 from labelsim.analysis.cnn.pictures import Photo, stacked
 from labelsim.engine.tasks.image_split import share_out
+from labelsim.engine.portable import portable
 from labelsim.engine.tasks.images import image_features, image_groups, image_tasks, task_pictures
 from labelsim.logs.errors import InputError
 from labelsim.logs.images import read_images
@@ -212,3 +213,18 @@ def test_settings_that_cannot_work_are_refused_on_loading(photos, scenario, tiny
     monkeypatch.setattr("labelsim.analysis.cnn.find_spec", lambda name: None)
     with pytest.raises(ScenarioError, match=r"pip install '\.\[cnn\]'"):
         scenario()
+
+
+def test_a_folder_of_links_gives_the_same_tasks_on_another_machine(photos, scenario, tmp_path):
+    (tmp_path / "links").mkdir()
+    for kind in ("blast", "mature"):
+        (tmp_path / "links" / kind).symlink_to(photos / kind)
+    arm = scenario(tasks={"images": str(tmp_path / "links"), "positive": ["blast"]}, gold={})
+    here, (changes, contents) = image_tasks(arm, Draws(1)), portable(arm)
+    for name, content in contents.items():
+        copy = tmp_path / "worker" / name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
+    photos.rename(tmp_path / "gone")
+    there = image_tasks(changes.laid_in(tmp_path / "worker", arm), Draws(1))
+    np.testing.assert_equal(vars(there), vars(here))

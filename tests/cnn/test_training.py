@@ -105,7 +105,7 @@ def test_finetuning_changes_a_copy_of_the_backbone_and_no_global_state(tiny):
     assert torch.equal(torch.get_rng_state(), state)
 
 
-@given(st.integers(5, 40), st.integers(5, 40), st.integers(2, 5), st.integers(0, 99))
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(2, 5), st.integers(0, 99))
 def test_folds_are_stratified_and_keep_groups_whole(positives, negatives, folds, seed):
     groups = np.r_[np.arange(positives), positives + np.arange(4 * negatives) // 4]
     positive = groups < positives
@@ -113,6 +113,7 @@ def test_folds_are_stratified_and_keep_groups_whole(positives, negatives, folds,
     assert len(set(zip(groups, fold, strict=True))) == positives + negatives
     assert np.ptp(np.bincount(fold[positive], minlength=folds)) <= 1
     assert np.ptp(np.bincount(fold[~positive], minlength=folds)) <= 4
+    assert len(set(fold)) == min(folds, positives + negatives)
 
 
 def spied(arm, tasks, monkeypatch):

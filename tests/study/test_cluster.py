@@ -1,5 +1,7 @@
 """A real scheduler and two worker processes on loopback."""
 
+from shutil import rmtree
+
 import pandas as pd
 import pytest
 from distributed import LocalCluster
@@ -36,6 +38,32 @@ def test_workers_are_sent_the_input_files(scenario, cluster, tmp_path):
         study,
         scheduler=cluster.scheduler_address,
         progress=lambda *_: table.unlink(missing_ok=True),
+    )
+    pd.testing.assert_frame_equal(remote.replicates, local, check_exact=True)
+
+
+@pytest.mark.parametrize("naming", ["absolute", "relative"])
+def test_workers_find_images_however_they_are_named(naming, scenario, cluster, tmp_path):
+    home, rows = tmp_path / "home", ["Image;Class;Group;hard"]
+    (home / "folder").mkdir(parents=True)
+    for kind in ("sick", "well"):
+        (home / "far" / kind).mkdir(parents=True)
+        (home / "folder" / kind).symlink_to(home / "far" / kind)
+    for number in range(40):
+        kind = ("sick", "well")[number % 2]
+        file = home / "far" / kind / f"{number // 2}.png"
+        file.write_text(f"never decoded {number}")
+        name = file if naming == "absolute" else f"folder/sick/../{kind}/{file.name}"
+        rows.append(f"{name};{kind};p{number // 4};{number % 7},5")
+    (home / "list.csv").write_text("\n".join(rows))
+    data = {"tasks.images": home / "list.csv", "tasks.difficulty": "hard"}
+    small = {"contest.min_trials": 0, "replicates": 60, "crowd.people.count": 10}
+    study = scenario(data | small | {"tasks.positive": ["sick"]})
+    local = labelsim.run(study, jobs=1).replicates
+    remote = labelsim.run(
+        study,
+        scheduler=cluster.scheduler_address,
+        progress=lambda *_: rmtree(home, ignore_errors=True),
     )
     pd.testing.assert_frame_equal(remote.replicates, local, check_exact=True)
 

@@ -1,21 +1,27 @@
 """Stratified folds that keep each group of images together."""
 
+import warnings
+
 import numpy as np
 
 
 def stratified_folds(
     labels: np.ndarray, groups: np.ndarray, folds: int, random: np.random.Generator
 ) -> np.ndarray:
-    """Each image's fold. Folds get like shares of the groups that lean positive and of the rest."""
+    """Each image's fold. Folds get like numbers of the groups that lean positive and of the rest.
+
+    `StratifiedGroupKFold` would also even out their sizes, but takes a second per 10,000 groups.
+    """
+    from sklearn.model_selection import StratifiedKFold  # slow to load
+
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    leaning = (np.bincount(group, labels) > sizes / 2).tolist()
-    order = random.permutation(len(sizes))
-    # Large groups go first, so that the small ones can even the folds out.
-    order = order[np.argsort(-sizes[order], kind="stable")]
-    filled = [[0] * folds, [0] * folds]
+    leaning = np.bincount(group, labels) > sizes / 2
+    if np.bincount(leaning).max() < folds:  # too few for the splitter, so deal each side in turn
+        return np.lexsort((random.random(len(sizes)), leaning)).argsort()[group] % folds
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=random.integers(2**32))
     fold_of = np.empty(len(sizes), np.intp)
-    for member, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-        own, other = filled[leaning[member]], filled[not leaning[member]]
-        fold_of[member] = fold = min(zip(own, other, range(folds), strict=True))[2]
-        own[fold] += size
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        for fold, (_, held) in enumerate(splitter.split(leaning, leaning)):
+            fold_of[held] = fold
     return fold_of[group]

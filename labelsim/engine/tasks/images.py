@@ -34,7 +34,7 @@ def check_images(scenario: Scenario) -> None:
     if model is not None or scenario.active is not None or tasks.difficulty is None:
         require_extra()
     if tasks.images is not None:
-        images, truth = _labelled(scenario)
+        images, truth = labelled_images(scenario)
         if tasks.difficulty is not None:
             images.scores(tasks.difficulty)
         groups = image_groups(images)
@@ -60,7 +60,7 @@ def check_model(model: Model, groups: np.ndarray) -> None:
 
 def image_tasks(scenario: Scenario, draws: Draws) -> TaskSet:
     """Production and gold from `tasks.images`. A task's `source` is its image's row."""
-    images, truth = _labelled(scenario)
+    images, truth = labelled_images(scenario)
     groups = image_groups(images)
     production, gold = share_out(scenario, truth, groups, draws)
     if scenario.tasks.difficulty is not None:
@@ -149,6 +149,6 @@ def _listed(scenario: Scenario) -> ImageList:
     return read_images(scenario.tasks.images)
 
 
-def _labelled(scenario: Scenario) -> tuple[ImageList, np.ndarray]:
+def labelled_images(scenario: Scenario) -> tuple[ImageList, np.ndarray]:
     images = _listed(scenario)
     return images, images.truth(scenario.tasks.positive, "tasks.positive")
