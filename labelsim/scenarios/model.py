@@ -23,8 +23,13 @@ class Model(Section):
     """A pretrained network: a torchvision name like `googlenet` (the paper's), or `timm/NAME`."""
     weights: str | None = None
     """A safetensors file with the backbone's weights. Unset: they are downloaded once."""
-    image_size: int = Field(128, ge=32, le=1024)
-    """The side, in pixels, of the square that each image is resized to."""
+    image_size: int | None = Field(None, ge=32, le=1024)
+    """The side, in pixels, of the square that the network sees. Unset: what it was trained at."""
+    crop: float = Field(1, ge=0.2, le=1)
+    """The share of each image's width and height that is kept, around its centre."""
+    augment: bool = False
+    """For images with no right way up: fine-tune on random turns and reflections, and in both modes
+    average each image's features over four turns."""
     epochs: Choices[Epochs] = [5, 10, 15, 20, 25]
     """The lengths of training to try."""
     learning_rates: Choices[Rate] = [1e-4, 5e-4, 1e-3]

@@ -130,9 +130,13 @@ def _trained(
     choice = validation.choose(progress)
     predicted = validation.predictions(choice, progress)
     auc = score_rows(predicted, decide(labels, scenario.threshold))["auc"].mean()
+    everything = TrainingSet(np.arange(len(labels)), labels, draws.key("training", "final"))
+    network = trainer.network(everything, *choice)
     card = Card(
         backbone=model.backbone,
-        image_size=model.image_size,
+        image_size=network.backbone.size,
+        crop=model.crop,
+        augment=model.augment,
         training=model.training,
         epochs=choice.epochs,
         **choice.setting._asdict(),
@@ -140,5 +144,4 @@ def _trained(
         images=len(labels),
         held_out_auc=None if np.isnan(auc) else auc,
     )
-    everything = TrainingSet(np.arange(len(labels)), labels, draws.key("training", "final"))
-    return Classifier(trainer.network(everything, *choice), card)
+    return Classifier(network, card)

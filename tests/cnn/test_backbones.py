@@ -112,3 +112,16 @@ def test_features_follow_the_weights_file_s_content(tiny, tmp_path):
     before = features_of(CELLS, model)
     save_file(weights | {"bn1.bias": weights["bn1.bias"] + 1}, file)
     assert not np.allclose(features_of(CELLS, model), before)
+
+
+def test_a_crop_keeps_the_middle_in_full_detail():
+    np.testing.assert_array_equal(stacked(CELLS, 32, 0.5), stacked(CELLS, 64)[:, 16:48, 16:48])
+
+
+def test_augmenting_trains_on_all_eight_views_and_predicts_alike_from_every_turn(tiny):
+    backbone, pixels = pretrained(Model(**tiny, augment=True)), stacked(CELLS, 32)
+    turned = np.rot90(pixels, 1, (1, 2)).copy()
+    np.testing.assert_allclose(outputs(backbone, turned), outputs(backbone, pixels), atol=1e-5)
+    backbone.body = torch.nn.Flatten()
+    views = backbone.train()(torch.tensor(pixels[:1]).expand(300, -1, -1, -1))
+    assert len(views.unique(dim=0)) == 8

@@ -11,8 +11,8 @@ import labelsim
 from labelsim.analysis.cnn.cells import Cell
 from labelsim.analysis.cnn.difficulty import held_out_hardness
 from labelsim.analysis.cnn.pictures import Photo, stacked
-from labelsim.engine.tasks.image_split import share_out
 from labelsim.engine.portable import portable
+from labelsim.engine.tasks.image_split import share_out
 from labelsim.engine.tasks.images import image_features, image_groups, image_tasks, task_pictures
 from labelsim.logs.errors import InputError
 from labelsim.logs.images import read_images

@@ -60,6 +60,8 @@ def test_a_saved_model_predicts_new_images_alike(training, scenario, tiny, photo
     # Fine-tuning at a head's learning rate is chaotic, so its result would follow the processor.
     rate = 2e-3 if training == "finetune" else 1e-2
     settings = tiny | {"training": training, "epochs": [12], "learning_rates": [rate]}
+    if training == "frozen":
+        settings |= {"crop": 0.8, "augment": True}
     balanced = {
         "tasks": {"count": 320, "prevalence": 0.5},
         "gold": {"count": 60, "prevalence": 0.5},

@@ -1,6 +1,7 @@
 """Pretrained networks from torchvision or timm, without their ImageNet classifiers."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,19 @@ import torch
 import torchvision
 from safetensors import SafetensorError, safe_open
 
+from labelsim.analysis.cnn.libraries import (
+    Published,
+    converted,
+    in_torchvision,
+    published,
+    torchvision_options,
+)
 from labelsim.logs.errors import InputError
-from labelsim.scenarios.errors import ScenarioError, unknown
+from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.model import Model
 
 BATCH = 16
 
-_IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-# As torchvision builds these two for their ImageNet weights.
-_INCEPTION = {"aux_logits": False, "transform_input": True, "init_weights": False}
-_OPTIONS = {"googlenet": _INCEPTION, "inception_v3": _INCEPTION}
 _SIDE_CLASSIFIERS = ("aux1.", "aux2.", "AuxLogits.")
 
 
@@ -30,46 +34,56 @@ def device() -> torch.device:
 class Backbone(torch.nn.Module):
     """Turns images x size x size x 3 bytes into features. Built with untrained weights."""
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int | None = None, augment: bool = False) -> None:
+        """Without a `size`, it takes the one that its published weights were trained at."""
         super().__init__()
-        self.name, self.size = name, size
-        self.from_torchvision = name in torchvision.models.list_models(torchvision.models)
-        with torch.random.fork_rng([]):
-            if self.from_torchvision:
-                self.body = torchvision.models.get_model(name, **_OPTIONS.get(name, {}))
-            else:
-                self.body = self._from_timm(pretrained=False)
-            whole = set(self.body.state_dict())
-            self._remove_classifier()
-        self.removed = whole - set(self.body.state_dict())
-        scaling = _IMAGENET if self.from_torchvision else self.body.pretrained_cfg
-        for statistic in ("mean", "std"):
-            self.register_buffer(statistic, 255 * torch.tensor(scaling[statistic]), False)
+        self.name, self.augment = name, augment
+        self.from_torchvision = in_torchvision(name)
+        self.published = published(name)
+        self.size = size = size or self.published.size
+        self.scale_as(self.published)
         try:
+            with torch.random.fork_rng([]):
+                self.body = self._built(pretrained=False)
+                whole = set(self.body.state_dict())
+                self._remove_classifier()
             with torch.no_grad():
                 (self.width,) = self.eval()(torch.zeros(1, size, size, 3))[0].shape
+        except ScenarioError:
+            raise
         except (RuntimeError, AssertionError, ValueError) as fault:
-            raise ScenarioError(
-                f"model.image_size: {name} cannot take images of {size} pixels ({fault}); "
-                "use the size that it was trained at, usually 224"
-            ) from None
+            raise self._wrong_size(fault) from None
+        self.removed = whole - set(self.body.state_dict())
+
+    def scale_as(self, source: Published) -> None:
+        for statistic in ("mean", "std"):
+            values = 255 * torch.tensor(getattr(source, statistic))
+            self.register_buffer(statistic, values, persistent=False)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        if not self.augment:
+            return self._features(pixels)
+        if self.training:
+            return self._features(_turned_at_random(pixels))
+        turned = (pixels.rot90(turns, (1, 2)).contiguous() for turns in range(4))
+        return torch.stack(list(map(self._features, turned))).mean(dim=0)
+
+    def _features(self, pixels: torch.Tensor) -> torch.Tensor:
         # The colours stay last in memory, which is the faster layout for convolutions.
         return self.body(((pixels - self.mean) / self.std).permute(0, 3, 1, 2))
 
     def download(self) -> Mapping[str, torch.Tensor]:
-        if not self.from_torchvision and not self.body.pretrained_cfg.get("hf_hub_id"):
+        if not self.published.has_weights:
             raise ScenarioError(
                 f"model.backbone: timm publishes no weights for {self.name}; "
                 "choose another, or name a file in model.weights"
             )
         try:
             with torch.random.fork_rng([]):
-                if self.from_torchvision:
-                    return torchvision.models.get_model(self.name, weights="DEFAULT").state_dict()
-                return self._from_timm(pretrained=True).state_dict()
+                return self._built(pretrained=True).state_dict()
         except Exception as fault:  # each download client has errors of its own
+            if "size mismatch" in str(fault):
+                raise self._wrong_size("its weights cannot be resized") from None
             raise ScenarioError(
                 f"model.backbone: the weights of {self.name} could not be downloaded "
                 f"({str(fault).partition(chr(10))[0]}); check the connection, or name a local "
@@ -78,6 +92,22 @@ class Backbone(torch.nn.Module):
 
     def adopt(self, weights: Mapping[str, torch.Tensor], source: str) -> None:
         """Take all weights from `weights`, which may also hold a classifier but nothing else."""
+        if faults := self._faults(weights):
+            # A library's conversion fails in its own ways on another network's weights.
+            with suppress(LookupError, RuntimeError, ValueError, AssertionError, AttributeError):
+                weights = converted(weights, self.body)
+                faults = self._faults(weights)
+        if faults:
+            resized = self.published.fixed_size and self.size != self.published.size
+            raise InputError(
+                f"{source} does not hold the weights of {self.name}: {faults[0]}. "
+                "Set model.backbone to the network that it was saved from"
+                f"{', and model.image_size to the size' * resized}."
+            )
+        own = self.body.state_dict()
+        load_weights(self.body, {key: weights.get(key, value) for key, value in own.items()})
+
+    def _faults(self, weights: Mapping[str, torch.Tensor]) -> list[str]:
         own = self.body.state_dict()
         faults = [
             f"{key} is missing" if key not in weights else f"{key} has another shape"
@@ -85,29 +115,25 @@ class Backbone(torch.nn.Module):
             if not key.endswith("num_batches_tracked")
             and (key not in weights or weights[key].shape != value.shape)
         ]
-        faults += [
+        return faults + [
             f"{key} belongs to no layer"
             for key in weights
             if key not in own and key not in self.removed and not key.startswith(_SIDE_CLASSIFIERS)
         ]
-        if faults:
-            raise InputError(
-                f"{source} does not hold the weights of {self.name}: {faults[0]}. "
-                "Set model.backbone to the network that it was saved from."
-            )
-        self.body.load_state_dict({key: weights.get(key, value) for key, value in own.items()})
 
-    def _from_timm(self, pretrained: bool) -> Any:
-        name = self.name.removeprefix("timm/")
-        if ":" in name or not timm.is_model(name) or _unknown_tag(name):
-            known = torchvision.models.list_models(torchvision.models)
-            known += [f"timm/{name}" for name in timm.list_pretrained()]
-            nearest = unknown("network", self.name, known)
-            if "choose from" in nearest:
-                nearest = f"unknown network {self.name!r}; give a torchvision name or timm/NAME"
-            raise ScenarioError(f"model.backbone: {nearest}")
-        fixed = getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False)
-        return timm.create_model(name, pretrained, img_size=self.size if fixed else None)
+    def _built(self, pretrained: bool) -> Any:
+        if not self.from_torchvision:
+            size = self.size if self.published.fixed_size else None
+            return timm.create_model(self.name.removeprefix("timm/"), pretrained, img_size=size)
+        if pretrained:
+            return torchvision.models.get_model(self.name, weights="DEFAULT")
+        return torchvision.models.get_model(self.name, **torchvision_options(self.name, self.size))
+
+    def _wrong_size(self, fault: object) -> ScenarioError:
+        return ScenarioError(
+            f"model.image_size: {self.name} cannot take images of {self.size} pixels ({fault}); "
+            f"remove the key to use the {self.published.size} that it was trained at"
+        )
 
     def _remove_classifier(self) -> None:
         if not self.from_torchvision:
@@ -124,10 +150,17 @@ class Backbone(torch.nn.Module):
 
 def pretrained(model: Model) -> Backbone:
     """The backbone with its weights, on the device. It is never left with random ones."""
-    backbone = Backbone(model.backbone, model.image_size)
+    backbone = Backbone(model.backbone, model.image_size, model.augment)
     weights = backbone.download() if model.weights is None else read_tensors(Path(model.weights))[0]
     backbone.adopt(weights, model.weights or "The download")
     return backbone.to(device(), memory_format=torch.channels_last)
+
+
+def load_weights(network: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
+    state = network.state_dict()  # it also carries the layers' versions, which MNASNet demands
+    state.clear()
+    state.update(weights)
+    network.load_state_dict(state)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
@@ -158,5 +191,9 @@ def outputs(network: torch.nn.Module, pixels: torch.Tensor | np.ndarray) -> np.n
     return torch.cat(results).cpu().numpy()
 
 
-def _unknown_tag(name: str) -> bool:
-    return "." in name and name not in timm.list_models(include_tags=True)
+def _turned_at_random(pixels: torch.Tensor) -> torch.Tensor:
+    """Each image in one of its eight turns and reflections."""
+    for reflect in (lambda x: x.flip(1), lambda x: x.flip(2), lambda x: x.transpose(1, 2)):
+        chosen = torch.rand(len(pixels), 1, 1, 1, device=pixels.device) < 0.5
+        pixels = torch.where(chosen, reflect(pixels), pixels)
+    return pixels.contiguous()

@@ -11,8 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from scipy.special import expit
 
-from labelsim.analysis.cnn.backbones import Backbone, outputs, read_tensors
+from labelsim.analysis.cnn.backbones import Backbone, load_weights, outputs, read_tensors
 from labelsim.analysis.cnn.features import CHUNK
+from labelsim.analysis.cnn.libraries import published
 from labelsim.analysis.cnn.network import Network
 from labelsim.analysis.cnn.pictures import Photo, stacked
 from labelsim.analysis.metrics import decide
@@ -30,9 +31,11 @@ _NOTE = "labelsim"
 class Card(BaseModel, frozen=True):
     """How a model was made. It is saved with the weights."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     backbone: str
     image_size: int = Field(ge=32, le=1024)
+    crop: float = Field(1, ge=0.2, le=1)
+    augment: bool = False
     training: str
     epochs: int
     learning_rate: float
@@ -77,7 +80,7 @@ class Classifier:
         log_odds = np.empty(len(listed.files))
         for first in range(0, len(log_odds), CHUNK):
             photos = list(map(Photo, listed.files[first : first + CHUNK]))
-            pixels = stacked(photos, self.card.image_size)
+            pixels = stacked(photos, self.card.image_size, self.card.crop)
             log_odds[first : first + CHUNK] = outputs(self.network, pixels)
             if progress:
                 progress(first + len(photos), len(log_odds))
@@ -106,8 +109,11 @@ def load_classifier(path: Path) -> Classifier:
     tensors, notes = read_tensors(path)
     try:
         card = Card.model_validate_json(notes[_NOTE])
-        network = Network(Backbone(card.backbone, card.image_size), 0.0, 0.0)
-        network.load_state_dict(tensors)
+        backbone = Backbone(card.backbone, card.image_size, card.augment)
+        if card.format == 1 and backbone.from_torchvision:  # all were trained with ResNet's scaling
+            backbone.scale_as(published("resnet18"))
+        network = Network(backbone, 0.0, 0.0)
+        load_weights(network, tensors)
     except (ValidationError, ScenarioError, RuntimeError):
         raise InputError(
             f"{path} is damaged, or was saved by a later version. Upgrade labelsim and timm, or "

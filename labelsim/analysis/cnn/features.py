@@ -23,7 +23,7 @@ _loaded: dict[str, "Backbone"] = {}
 
 def backbone_key(model: Model) -> str:
     weights = model.weights and file_digest(Path(model.weights))
-    return digest(model.backbone, weights, model.image_size)
+    return digest(model.backbone, weights, model.image_size, model.crop, model.augment)
 
 
 def backbone_of(model: Model) -> "Backbone":
@@ -45,8 +45,8 @@ def features_of(
     def compute(chunk: Sequence[Picture]) -> np.ndarray:
         from labelsim.analysis.cnn.backbones import outputs
 
-        pixels = stacked(chunk, model.image_size)
-        return outputs(backbone_of(model), pixels)
+        loaded = backbone_of(model)
+        return outputs(loaded, stacked(chunk, loaded.size, model.crop))
 
     backbone = backbone_key(model)
     chunks = (pictures[first : first + CHUNK] for first in range(0, len(pictures), CHUNK))

@@ -11,6 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from labelsim.analysis.cnn.backbones import device, outputs
 from labelsim.analysis.cnn.features import backbone_key, backbone_of
 from labelsim.analysis.cnn.fits import Setting, TrainingSet
+from labelsim.analysis.cnn.libraries import published
 from labelsim.analysis.cnn.network import Network
 from labelsim.analysis.cnn.pictures import Picture, stacked
 from labelsim.analysis.cnn.shared_cache import digest
@@ -28,7 +29,8 @@ class Finetuned:
         self, pictures: Sequence[Picture], model: Model, progress: Progress | None = None
     ) -> None:
         """`progress` is told of each epoch of each fit."""
-        if (needed := 3 * len(pictures) * model.image_size**2) > MOST_PIXEL_BYTES:
+        self.size = model.image_size or published(model.backbone).size
+        if (needed := 3 * len(pictures) * self.size**2) > MOST_PIXEL_BYTES:
             raise ScenarioError(
                 f"fine-tuning holds the images in memory, and these need {needed / 1e9:.0f} GB of "
                 f"the {MOST_PIXEL_BYTES / 1e9:.0f} allowed; lower model.image_size, use fewer, or "
@@ -39,7 +41,7 @@ class Finetuned:
 
     @cached_property
     def pixels(self) -> torch.Tensor:
-        return torch.from_numpy(stacked(self.pictures, self.model.image_size)).to(device())
+        return torch.from_numpy(stacked(self.pictures, self.size, self.model.crop)).to(device())
 
     def held_out(
         self,

@@ -45,10 +45,13 @@ class Photo:
         return np.rot90(np.asarray(square), self.turns)
 
 
-def stacked(pictures: Sequence[Picture], size: int) -> np.ndarray:
+def stacked(pictures: Sequence[Picture], size: int, crop: float = 1) -> np.ndarray:
+    """Only the middle `crop` of each picture's side is kept."""
     stack = np.empty((len(pictures), size, size, 3), np.uint8)
+    margin = round(size * (1 / crop - 1) / 2)
+    middle = slice(margin, margin + size)
     for row, picture in enumerate(pictures):
-        stack[row] = picture.pixels(size)
+        stack[row] = picture.pixels(size + 2 * margin)[middle, middle]
     return stack
 
 

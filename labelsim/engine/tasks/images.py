@@ -133,6 +133,8 @@ def _turns(scenario: Scenario, tasks: TaskSet) -> np.ndarray:
 
     Otherwise a network would learn that whatever lies on its side is negative.
     """
+    if scenario.model and scenario.model.augment:  # it sees every turn anyway
+        return np.zeros_like(tasks.rotation)
     if scenario.tasks.rotations == 1:
         return tasks.rotation
     start = (4 * Draws(0).stream("first turn").random(tasks.source.max() + 1)).astype(int)

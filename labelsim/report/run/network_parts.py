@@ -66,8 +66,13 @@ def setup(scenario: Scenario) -> str:
     assert model is not None
     shown = "drawn blood cells" if images is None else _last_two(images)
     weights = "pretrained" if model.weights is None else f"weights from {_last_two(model.weights)}"
+    if model.crop < 1:
+        shown += f", the middle {model.crop:.0%} of each side"
+    if model.augment:
+        shown += ", in every turn"
+    size = f"{model.image_size} pixels" if model.image_size else "the backbone's own size"
     return (
-        f"Images: {shown}, at {model.image_size} pixels. Backbone: {model.backbone}, {weights}. "
+        f"Images: {shown}, at {size}. Backbone: {model.backbone}, {weights}. "
         f"Mode: {model.training}, with {model.folds} folds, drawn {model.tuning_repeats}x to tune "
         f"and {model.repeats}x to evaluate in each contest."
     )
