@@ -1,4 +1,4 @@
-"""Twins: forecasts of real majorities from small pilots, recovery of known settings, fit time."""
+"""Twins: forecasts of real logs from small pilots, recovery of known settings, and fit time."""
 
 import argparse
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ from labelsim.workflows.fit.twin import fit_twin
 
 PILOT_VOTES, VOTES = 3, 9
 TARGET_LOGS = ["rte", "sp_amt", "bluebird", "blast"]
+POOLED_LOGS = ["rte", "sp_amt", "product"]
+CONTESTS = 11
 KNOWN = {
     "sensitivity": 2.2,
     "sensitivity_spread": 0.7,
@@ -23,8 +25,8 @@ KNOWN = {
     "difficulty_contrast": 0.2,
     "bias": 0.3,
     "bias_spread": 0.5,
-    "prevalence_weight": 0.6,
-    "learning_rate": 0.12,
+    "misleading": 0.02,
+    "feedback_step": 0.09,
     "slider_gain": 1.5,
     "yes_boost": 0.5,
     "slider_gain_spread": 0.5,
@@ -40,18 +42,56 @@ def real_logs(data: Path) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "mammograms", told[told.groupby("task")["label"].transform("size") >= VOTES]
 
 
+def three_votes(log: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
+    return log.sample(frac=1, random_state=random).groupby("task", observed=True).head(PILOT_VOTES)
+
+
+def with_truths(log: pd.DataFrame, truths: int | None, random: np.random.Generator) -> pd.DataFrame:
+    if truths is None:
+        return log
+    known = log["task"].drop_duplicates()
+    known = known.sample(min(truths, len(known) // 2), random_state=random)
+    return log.assign(truth=log["truth"].where(log["task"].isin(known)))
+
+
+def pooled_errors(log: pd.DataFrame) -> float:
+    """The miss rate plus the false-alarm rate, without gold, at the threshold that minimises it."""
+    log = log[~log["gold"]] if "gold" in log and not log["gold"].all() else log
+    truth = log.groupby("task", observed=True)["truth"].first().astype(bool)
+    labels = labelsim.aggregate(log[["task", "worker", "label"]]).set_index("task")
+    yes = labels["probability"].reindex(truth.index) > truth.mean()
+    return float((~yes[truth]).mean() + yes[~truth].mean())
+
+
+def pooled_forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> None:
+    random, rows = np.random.default_rng(seed), {}
+    for name in POOLED_LOGS:
+        log = labelsim.read_log(data / "crowd" / f"{name}.csv")
+        votes, twins = {"labels.votes": round(len(log) / log["task"].nunique())}, []
+        for _ in range(pilots):
+            twin = labelsim.fit(with_truths(three_votes(log, random), truths, random))
+            twin = labelsim.load_scenario(twin, votes | {"seed": len(twins)})
+            twins.append(
+                np.mean([pooled_errors(labelsim.simulate(twin, n)) for n in range(CONTESTS)])
+            )
+        real = pooled_errors(log)
+        rows[name] = {
+            "real": real,
+            "twin": np.mean(twins),
+            "error": np.abs(np.array(twins) - real).mean(),
+        }
+    print("\nSummed errors of `pooled` on the full log (target: within 0.03)")
+    print(pd.DataFrame(rows).T.round(3).to_string(), flush=True)
+
+
 def forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> None:
     random, rows = np.random.default_rng(seed), {}
     for name, log in real_logs(data):
         real, twin, independent = real_majority(log, VOTES), [], []
         for _ in range(pilots):
-            pilot = log.sample(frac=1, random_state=random)
-            pilot = pilot.groupby("task", observed=True).head(PILOT_VOTES)
+            pilot = three_votes(log, random)
             independent.append(independent_majority(pilot, VOTES))
-            if truths is not None:
-                known = pilot["task"].drop_duplicates()
-                known = known.sample(min(truths, len(known) // 2), random_state=random)
-                pilot = pilot.assign(truth=pilot["truth"].where(pilot["task"].isin(known)))
+            pilot = with_truths(pilot, truths, random)
             twin.append(twin_majority(labelsim.fit(pilot), VOTES))
         rows[name] = {
             **dict(zip(["real miss", "real false alarm"], real, strict=True)),
@@ -119,5 +159,6 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.data is not None:
         forecasts(arguments.data, arguments.pilots, arguments.truths, arguments.seed)
+        pooled_forecasts(arguments.data, arguments.pilots, arguments.truths, arguments.seed)
     recovery(logs=20)
     speed()

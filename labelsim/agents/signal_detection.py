@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numba import njit
 from pydantic import Field
+from scipy.special import ndtr
 
 from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
 from labelsim.scenarios.presets import PRESETS
@@ -13,6 +14,7 @@ from labelsim.scenarios.section import Section, Share
 
 Size = Annotated[float, Field(ge=0, le=20)]
 FIELD = PRESETS["field"]
+HOUR = 3600.0
 
 
 class SignalDetectionSettings(Section):
@@ -26,17 +28,32 @@ class SignalDetectionSettings(Section):
     """How much tasks differ, for everyone alike, as a share of the gap between the classes."""
     difficulty_contrast: float = Field(FIELD["difficulty_contrast"], ge=-1, le=1)
     """Positives differ `1 + contrast` times as much as that, and negatives `1 - contrast` times."""
+    misleading: float = Field(FIELD["misleading"], ge=0, le=0.5)
+    """The share of tasks that look just like the other class, to everyone."""
     bias: float = Field(FIELD["bias"], ge=-20, le=20)
-    """Mean criterion at a believed prevalence of one half; above zero leans to "no"."""
+    """The mean criterion before any feedback or announcement; above zero leans to "no"."""
     bias_spread: Size = FIELD["bias_spread"]
-    """Its standard deviation between people."""
+    """The standard deviation of people's own leans, which feedback leaves as they are."""
+    feedback_step: float = Field(FIELD["feedback_step"], ge=0, le=3)
+    """How far the criterion falls after feedback on a miss, and rises after a false alarm, in
+    standard deviations of the person's evidence within a class."""
+    feedback_novelty: Size = FIELD["feedback_novelty"]
+    """At a person's nth feedback the step is `1 + feedback_novelty / sqrt(n)` times as long."""
+    feedback_fade: Share = FIELD["feedback_fade"]
+    """The share of those steps that is forgotten on each trial without feedback."""
+    gold_memory: Size = FIELD["gold_memory"]
+    """Evidence for the right answer to a gold task with feedback, per earlier meeting with it."""
+    suggestion_weight: float = Field(FIELD["suggestion_weight"], ge=-20, le=20)
+    """How far the criterion moves in favour of a suggestion that is shown."""
     prevalence_weight: Size = FIELD["prevalence_weight"]
     """How far the criterion falls per unit of log-odds of believed prevalence."""
     learning_rate: Share = FIELD["learning_rate"]
     """How far each feedback moves the believed prevalence toward the class shown, and the mean of
-    recent evidence back toward zero."""
+    recent evidence back toward zero. The people of format 1 learn so, and take no steps."""
     told_weight: Size = FIELD["told_weight"]
     """The share of an announced prevalence's log-odds that a person takes to heart."""
+    payoff_weight: Size = FIELD["payoff_weight"]
+    """The share of the logarithm of `miss_weight` that a person takes as such log-odds."""
     evidence_pull: float = Field(FIELD["evidence_pull"], ge=0, le=1)
     """How far the criterion follows the mean of recent evidence."""
     evidence_rate: Share = FIELD["evidence_rate"]
@@ -47,17 +64,33 @@ class SignalDetectionSettings(Section):
     """How much that differs between people (standard deviation of its logarithm)."""
     yes_boost: Size = FIELD["yes_boost"]
     """The gain is `1 + yes_boost` times as large when the answer is yes."""
+    fatigue: float = Field(FIELD["fatigue"], ge=0, lt=1)
+    """The share of sensitivity that is lost with each hour of work."""
+    recovery_hours: float = Field(FIELD["recovery_hours"], gt=0, le=1e6)
+    """The length of a break that undoes half of the hours worked."""
 
 
-PERSON = np.dtype(
-    [
-        (name, np.float64)
-        for name in (
-            *("sensitivity", "bias", "gain", "belief", "recent"),
-            *("prevalence_weight", "learning_rate", "evidence_pull", "evidence_rate", "yes_boost"),
-        )
-    ]
+_HABITS = (
+    *("feedback_novelty", "feedback_fade", "gold_memory", "suggestion_weight", "prevalence_weight"),
+    *("learning_rate", "evidence_pull", "evidence_rate", "yes_boost", "fatigue", "recovery_hours"),
 )
+_TRAITS = ("sensitivity", "bias", "lean", "gain", "step")
+_MEMORY = ("steps", "lessons", "belief", "recent", "hours_worked", "last_answer")
+PERSON = np.dtype([(name, np.float64) for name in (*_HABITS, *_TRAITS, *_MEMORY)])
+
+
+def hardness(normal: np.ndarray, spread: float, misleading: float) -> np.ndarray:
+    """How far tasks lie toward the other class, whose centre is at 1, from standard normal ranks.
+
+    These are the quantiles of a mixture of two normals, so a higher rank is always harder.
+    """
+    if not misleading:
+        return spread * normal
+    spread = max(spread, 1e-6)
+    around = spread * np.linspace(-6, 6, 241)
+    grid = np.sort(np.concatenate([around, 1 + around]))
+    below = (1 - misleading) * ndtr(grid / spread) + misleading * ndtr((grid - 1) / spread)
+    return np.interp(ndtr(normal), below, grid)
 
 
 class SignalDetection:
@@ -67,29 +100,43 @@ class SignalDetection:
         def varied(trait: str, spread: float) -> np.ndarray:
             return spread * cohort.stream(trait).standard_normal(cohort.count)
 
-        self.told_weight = settings.told_weight
+        self.settings = settings
         self.people = people = np.zeros(cohort.count, PERSON)
-        for name in set(PERSON.names or ()) & set(SignalDetectionSettings.model_fields):
+        for name in (*_HABITS, "bias"):
             people[name] = getattr(settings, name)
-        people["sensitivity"] += varied("sensitivity", settings.sensitivity_spread)
-        people["sensitivity"] = np.maximum(people["sensitivity"], 0)
-        people["bias"] += varied("bias", settings.bias_spread)
-        # A score that weights misses acts like that many times the prior odds.
-        people["bias"] -= settings.prevalence_weight * math.log(cohort.miss_weight)
+        people["sensitivity"] = np.maximum(
+            settings.sensitivity + varied("sensitivity", settings.sensitivity_spread), 0
+        )
+        people["step"] = settings.feedback_step * np.hypot(
+            1, people["sensitivity"] * settings.difficulty
+        )
+        self.own_lean = varied("bias", settings.bias_spread)
+        people["lean"] = self.own_lean - self._pull_of_pay(cohort.miss_weight)
         people["gain"] = settings.slider_gain * np.exp(varied("gain", settings.slider_gain_spread))
         people["belief"] = 0.5
 
-        side = 2.0 * cohort.tasks.truth - 1
-        spread = settings.difficulty * (1 + side * settings.difficulty_contrast)
-        self.signal = side * (0.5 - spread * cohort.tasks.difficulty)
+        tasks = cohort.tasks
+        self.signal = np.empty(len(tasks))
         """What each task looks like, per unit of sensitivity."""
+        for truth, side in enumerate((-1, 1)):
+            own = np.flatnonzero(tasks.truth == truth)
+            spread = settings.difficulty * (1 + side * settings.difficulty_contrast)
+            hard = hardness(tasks.difficulty[own], spread, settings.misleading)
+            self.signal[own] = side * (0.5 - hard)
 
     def answer(self, member: int, page: np.ndarray) -> None:
         _judge(page, self.people, member, self.signal)
 
     def tell(self, member: int, prevalence: float) -> None:
-        yes, no = prevalence**self.told_weight, (1 - prevalence) ** self.told_weight
+        weight = self.settings.told_weight
+        yes, no = prevalence**weight, (1 - prevalence) ** weight
         self.people["belief"][member] = yes / (yes + no)
+
+    def offer(self, member: int, miss_weight: float) -> None:
+        self.people["lean"][member] = self.own_lean[member] - self._pull_of_pay(miss_weight)
+
+    def _pull_of_pay(self, miss_weight: float) -> float:
+        return self.settings.prevalence_weight * self.settings.payoff_weight * math.log(miss_weight)
 
 
 @njit(cache=True, error_model="numpy")
@@ -99,21 +146,45 @@ def _expectation(belief: float) -> float:
 
 
 @njit(cache=True, error_model="numpy")
+def _alertness(person: np.void, trial: np.void) -> float:
+    """The share of their sensitivity that is left as the trial begins. Books the trial as work."""
+    rested = max(trial["time"] - person["last_answer"], 0.0) / HOUR
+    worked = person["hours_worked"] * 0.5 ** (rested / person["recovery_hours"])
+    person["hours_worked"] = worked + trial["duration"] / HOUR
+    person["last_answer"] = trial["time"] + trial["duration"]
+    return (1 - person["fatigue"]) ** worked
+
+
+@njit(cache=True, error_model="numpy")
 def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray) -> None:
     person = people[member]
-    belief, recent = person["belief"], person["recent"]
+    steps, belief, recent = person["steps"], person["belief"], person["recent"]
     settled = person["bias"] - person["prevalence_weight"] * _expectation(belief)
     for i in range(len(page)):
         trial = page[i]
-        evidence = person["sensitivity"] * signal[trial["task"]] + trial["noise"]
-        margin = evidence - settled - person["evidence_pull"] * recent
+        feedback, sensitivity = trial["feedback"], person["sensitivity"]
+        if person["fatigue"]:
+            sensitivity *= _alertness(person, trial)
+        evidence = sensitivity * signal[trial["task"]] + trial["noise"]
+        prompted = person["suggestion_weight"] * trial["suggestion"]
+        if trial["met"] and feedback != NO_FEEDBACK:
+            prompted += person["gold_memory"] * trial["met"] * (2 * feedback - 1)
+        # Feedback corrects this verdict. The lean comes after it, so people go on differing.
+        verdict = evidence + prompted - settled - person["evidence_pull"] * recent - steps
+        margin = verdict - person["lean"]
         trial["answer"] = person["gain"] * (margin + person["yes_boost"] * max(margin, 0.0))
         recent += person["evidence_rate"] * (evidence - recent)
-        if trial["feedback"] != NO_FEEDBACK:
-            belief += person["learning_rate"] * (trial["feedback"] - belief)
+        if feedback == NO_FEEDBACK:
+            steps *= 1 - person["feedback_fade"]
+            continue
+        person["lessons"] += 1
+        step = person["step"] * (1 + person["feedback_novelty"] / math.sqrt(person["lessons"]))
+        steps += step * ((verdict > 0) - feedback)
+        if person["learning_rate"]:
+            belief += person["learning_rate"] * (feedback - belief)
             recent -= person["learning_rate"] * recent
             settled = person["bias"] - person["prevalence_weight"] * _expectation(belief)
-    person["belief"], person["recent"] = belief, recent
+    person["steps"], person["belief"], person["recent"] = steps, belief, recent
     # Apart from the loop above, whose unpredictable branch would stall these calls.
     for i in range(len(page)):
         page[i]["answer"] = 1 / (1 + math.exp(-page[i]["answer"]))

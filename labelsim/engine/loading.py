@@ -10,7 +10,7 @@ from labelsim.engine.checks import check
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.files import read_scenario
 from labelsim.scenarios.overrides import Settings, dotted
-from labelsim.scenarios.presets import PRESETS
+from labelsim.scenarios.presets import PRESETS, preset_values
 from labelsim.scenarios.schema import USUAL_GOLD, USUAL_TASKS, Group, Scenario
 from labelsim.scenarios.sweeps import Arm, combinations, describe, swept_keys
 from labelsim.scenarios.validation import changed, settings_of, validated
@@ -109,11 +109,11 @@ def resolved(scenario: Scenario) -> Scenario:
     groups = settings.setdefault("crowd", {name: {} for name in scenario.crowd})
     for name, group in scenario.crowd.items():
         if not swept & {f"crowd.{name}", f"crowd.{name}.model", f"crowd.{name}.preset"}:
-            groups[name] |= _model_settings(name, group)
+            groups[name] |= _model_settings(name, group, scenario.format)
     return validated(Scenario, settings)
 
 
-def _model_settings(name: str, group: Group) -> Settings:
+def _model_settings(name: str, group: Group, file_format: int) -> Settings:
     with blamed_on(f"crowd.{name}"):
         schema = getattr(ANNOTATORS[group.model], "Settings", None)
         if schema is None:
@@ -122,7 +122,9 @@ def _model_settings(name: str, group: Group) -> Settings:
             )
         if group.preset is not None and group.preset not in PRESETS:
             raise ScenarioError(unknown("preset", group.preset, PRESETS))
-    given = PRESETS.get(group.preset or "", {}) | (group.model_extra or {})
+    given = group.model_extra or {}
+    if group.model == "signal-detection" or group.preset is not None:
+        given = preset_values(group.preset, file_format) | given
     own = validated(schema, given, f"crowd.{name}.", beside=Group.model_fields)
     return own.model_dump(exclude_none=True)
 

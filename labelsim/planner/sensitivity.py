@@ -14,14 +14,15 @@ from labelsim.planner.space import Policy, Space
 from labelsim.planner.trials import Scores, Trials, joined, scores_of
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
-from labelsim.scenarios.presets import PRESETS
+from labelsim.scenarios.presets import preset_values
 from labelsim.scenarios.schema import Group, Scenario
 from labelsim.scenarios.validation import changed
 
 FACTORS = (0.5, 2.0)
 WORTH_CHANGING = 0.02
 """The share of the cost that another choice must save to overturn the plan's."""
-LEARNING = ("prevalence_weight", "learning_rate", "evidence_pull", "evidence_rate")
+FEEDBACK = ("feedback_step", "feedback_novelty", "feedback_fade", "gold_memory", "learning_rate")
+LEARNING = (*FEEDBACK, "prevalence_weight", "evidence_pull", "evidence_rate")
 SLIDER = ("slider_gain", "slider_gain_spread", "yes_boost")
 # The lever whose best setting each parameter decides. The rest decide how much to buy.
 _LEVERS = {
@@ -29,7 +30,8 @@ _LEVERS = {
     **dict.fromkeys(SLIDER, "response"),
     **dict.fromkeys(("sensitivity_spread", "bias_spread"), "gold_share"),
 }
-_MAIN_DEFAULTS = ("sensitivity", "difficulty", "prevalence_weight")
+_MAIN_DEFAULTS = ("sensitivity", "difficulty", "feedback_step")
+_MAIN_DEFAULTS_1 = ("sensitivity", "difficulty", "prevalence_weight")
 _TIMING = ("seconds", "seconds_spread", "break_hours")
 _FEWEST, _MOST = 4, 30
 _RESAMPLES = 40
@@ -79,11 +81,12 @@ def undetermined_parameters(scenario: Scenario) -> list[Parameter]:
     """Those that `undetermined` lists; without it, the main ones still at the default crowd's."""
     keys = scenario.undetermined
     if "undetermined" not in scenario.model_fields_set:
+        defaults = preset_values(None, scenario.format)
         keys = [
             f"crowd.{name}.{key}"
             for name, group in scenario.crowd.items()
-            for key in _MAIN_DEFAULTS
-            if group.count and (group.model_extra or {}).get(key) == PRESETS["field"][key]
+            for key in (_MAIN_DEFAULTS_1 if scenario.format == 1 else _MAIN_DEFAULTS)
+            if group.count and (group.model_extra or {}).get(key) == defaults[key]
         ]
     return [_parameter(scenario, key) for key in dict.fromkeys(keys)]
 
@@ -103,8 +106,17 @@ def bears_on(space: Space, parameter: Parameter) -> bool:
     """Whether the parameter can change the labels or the spend under any policy."""
     rules = space.scenario.contest
     told = rules.told is not None or any(block.announce for block in rules.blocks)
-    if parameter.name in ("prevalence_weight", "learning_rate"):
-        return told or rules.miss_weight != 1 or any(policy.teaches for policy in space.policies)
+    paid = rules.miss_weight != 1 or any(block.miss_weight for block in rules.blocks)
+    taught = space.scenario.tasks.feedback or any(policy.teaches for policy in space.policies)
+    if parameter.name in FEEDBACK:
+        return taught
+    if parameter.name == "prevalence_weight":
+        groups = [group.model_extra or {} for group in space.scenario.crowd.values()]
+        return told or paid or (taught and any(group.get("learning_rate") for group in groups))
+    if parameter.name == "payoff_weight":
+        return paid
+    if parameter.name == "suggestion_weight":
+        return space.scenario.assistant is not None and space.scenario.assistant.show
     if parameter.name in SLIDER:
         return any(policy.response == "probability" for policy in space.policies)
     if parameter.name in _TIMING:
@@ -245,7 +257,7 @@ def _parameter(scenario: Scenario, key: str) -> Parameter:
     if value is None or bounds.get("type") != "number":
         raise ScenarioError(
             f"undetermined: {key!r} is not a parameter of this scenario that can be halved; give a "
-            "key such as 'crowd.people.learning_rate'"
+            "key such as 'crowd.people.feedback_step'"
         )
     highest = bounds.get("maximum", 0.999 * bounds.get("exclusiveMaximum", np.inf))
     return Parameter(key, value, highest, bounds.get("minimum", -np.inf))

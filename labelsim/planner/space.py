@@ -151,7 +151,8 @@ class Space:
             shares = [0.0]
         if scenario.plan.max_gold_positives == 0:
             shares.append(0.0)
-        untaught = any(key.endswith(".learning_rate") for key in scenario.undetermined)
+        learning = (".feedback_step", ".learning_rate")
+        untaught = any(key.endswith(learning) for key in scenario.undetermined)
         return [
             self._ladder("feedback", "gold.feedback", [gold.feedback, gold.feedback or untaught]),
             self._ladder("gold_prevalences", "gold.prevalence", prevalences),

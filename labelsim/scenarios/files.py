@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from labelsim.scenarios.errors import ScenarioError, unknown
+from labelsim.scenarios.formats import unstated_format
 from labelsim.scenarios.overrides import Settings, dotted, linked_keys, overridden
 from labelsim.scenarios.schema import Scenario
 from labelsim.scenarios.validation import validated
@@ -46,6 +47,8 @@ def read_scenario(source: str | Path, overrides: Mapping[str, Any]) -> Scenario:
     except RecursionError:
         raise ScenarioError(f"values are nested more than {MAX_NESTING} deep") from None
     _refuse_deep(settings)
+    stated = overrides.get("format", settings.get("format"))
+    settings["format"] = unstated_format(settings, overrides) if stated is None else stated
     settings = overridden(_anchored(_flat_sweep(settings), path.parent), overrides)
     settings = _anchored(_flat_sweep(settings), Path.cwd())
     if "crowd" not in settings and isinstance(settings.get("sweep"), dict):

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from labelsim.scenarios.errors import ScenarioError
-from labelsim.scenarios.presets import PRESETS
+from labelsim.scenarios.presets import preset_values
 
 Settings = dict[str, Any]
 """A scenario as TOML holds it, before it is checked."""
@@ -80,15 +80,15 @@ def _assign(settings: Settings, key: str, value: Any) -> None:
             node = node[int(part)] if isinstance(node, list) else node.setdefault(part, {})
         other_model = last == "model" and value != "signal-detection"
         if path[:1] == ["crowd"] and (last == "preset" or other_model):
-            _forget_preset(node)
+            _forget_preset(node, settings.get("format"))
         node[int(last) if isinstance(node, list) else last.strip("\"'")] = value
     except (AttributeError, IndexError, TypeError, ValueError):
         raise ScenarioError(f"{key}: {'.'.join(path)} has no entry {last!r} to set") from None
 
 
-def _forget_preset(group: Settings) -> None:
+def _forget_preset(group: Settings, file_format: int | None) -> None:
     """Drop what a group's preset filled in, which would otherwise outrank its next one."""
-    for key, value in (PRESETS["field"] | PRESETS.get(group.pop("preset", ""), {})).items():
+    for key, value in preset_values(group.pop("preset", None), file_format).items():
         if group.get("model", "signal-detection") == "signal-detection" and group.get(key) == value:
             del group[key]
 

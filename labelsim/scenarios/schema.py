@@ -1,6 +1,6 @@
 """Every key of a scenario file, with its default and its limits."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -11,6 +11,7 @@ from labelsim.scenarios.planning import Planning
 from labelsim.scenarios.review import Review
 from labelsim.scenarios.section import ONE_OR_MORE, Amount, Section, Share
 
+FORMAT: Final = 2
 MAX_TASKS = 10_000_000
 MAX_PEOPLE = 200_000
 MAX_VOTES = 1_000
@@ -251,8 +252,9 @@ class Costs(Section):
 class Scenario(Section):
     """A contest, the crowd that plays it, and the settings to compare."""
 
-    format: Literal[1] = 1
-    """The version of this file format."""
+    format: Literal[1, 2] = FORMAT
+    """The version of this file format. Format 1 has the first release's people, and so has a file
+    that states no format and uses only keys of that release."""
     name: str | None = None
     """The report's title."""
     seed: int = Field(1, ge=0, lt=2**63)

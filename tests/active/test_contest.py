@@ -111,7 +111,7 @@ def test_hiding_works_without_a_learner_in_a_mixed_crowd():
     both = plain.table.merge(hiding.table, on=["task", "worker", "trial"])
     changed = (both["label_x"] != both["label_y"]).groupby(both["worker"]).mean()
     assert (changed.loc[:2] > 0.05).all() and not changed.loc[3:].any()
-    assert "whatever is hidden" in hiding.notes[0]
+    assert any("whatever is hidden" in note for note in hiding.notes)
 
 
 def test_without_a_table_a_learner_gets_synthetic_attributes(tmp_path):

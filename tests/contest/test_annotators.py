@@ -3,11 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import labelsim
 from labelsim.agents import ANNOTATORS
 from labelsim.agents.protocol import TRIAL, Cohort
+from labelsim.agents.signal_detection import hardness
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
 
@@ -19,6 +20,7 @@ PLAIN = dict.fromkeys(
         "bias",
         "bias_spread",
         "prevalence_weight",
+        "feedback_step",
         "evidence_pull",
     ),
     0.0,
@@ -72,10 +74,8 @@ def test_an_announced_prevalence_moves_the_criterion_by_its_log_odds(scenario):
         ("gold.prevalence", 0.2, 0.5),
         ("gold.feedback", True, False),
         ("contest.miss_weight", 1.0, 4.0),
-        ("crowd.people.bias", 0.3, 0.0),
-        ("crowd.people.prevalence_weight", 0.6, 0.2),
-        ("crowd.people.learning_rate", 0.05, 0.002),
-        ("crowd.people.evidence_pull", 0.0, 0.8),
+        ("crowd.people.feedback_step", 0.125, 0.002),
+        ("crowd.people.feedback_fade", 0.0, 0.05),
     ],
 )
 def test_a_knob_trades_misses_for_false_alarms(scenario, key, more_misses, fewer_misses):
@@ -84,6 +84,94 @@ def test_a_knob_trades_misses_for_false_alarms(scenario, key, more_misses, fewer
     )
     assert strict[0] > lenient[0] + 0.02
     assert strict[1] < lenient[1] - 0.02
+
+
+@pytest.mark.parametrize(
+    ("key", "more_misses", "fewer_misses"),
+    [
+        ("bias", 0.3, 0.0),
+        ("prevalence_weight", 0.6, 0.2),
+        ("learning_rate", 0.05, 0.002),
+        ("evidence_pull", 0.0, 0.8),
+    ],
+)
+def test_without_steps_other_knobs_do_too(scenario, key, more_misses, fewer_misses):
+    believers = {"feedback_step": 0.0, "learning_rate": 0.05}
+    strict, lenient = (
+        rates(labelsim.simulate(scenario(people(**believers | {key: value}))))
+        for value in (more_misses, fewer_misses)
+    )
+    assert strict[0] > lenient[0] + 0.02
+    assert strict[1] < lenient[1] - 0.02
+
+
+@pytest.mark.parametrize("bias", [-1.0, 1.0])
+@pytest.mark.parametrize(("prevalence", "sensitivity"), [(0.1, 0.3), (0.3, 1.5), (0.8, 3.0)])
+def test_feedback_brings_the_share_of_yes_to_its_own(scenario, prevalence, sensitivity, bias):
+    settings = {"gold.share": 0, "tasks.prevalence": prevalence, "tasks.feedback": True}
+    crowd = people(sensitivity=sensitivity, bias=bias, bias_spread=0.0, count=200)
+    table = labelsim.simulate(scenario(settings | crowd))
+    assert table.loc[table["trial"] > 100, "label"].mean() == pytest.approx(prevalence, abs=0.01)
+
+
+def test_people_keep_their_own_leans_under_feedback(scenario):
+    settings = {"gold.share": 0, "tasks.prevalence": 0.5, "tasks.feedback": True}
+    crowd = people(sensitivity=0.0, sensitivity_spread=0.0, bias_spread=0.5, count=400)
+    table = labelsim.simulate(scenario(settings | crowd))
+    leans = stats.norm.ppf(table.groupby("worker")["label"].mean())
+    assert leans.std() == pytest.approx(0.5, abs=0.08)
+
+
+def blank_page(trials, **settings):
+    """One plain person, whose slider's log-odds are their margin, and a page of one positive."""
+    plain = PLAIN | {"sensitivity": 2.0, "slider_gain": 1.0, "slider_gain_spread": 0.0}
+    tasks = TaskSet(1, 0, np.ones(1, np.int8), np.zeros(1), np.zeros(1, int), np.zeros(1, np.int8))
+    model = ANNOTATORS["signal-detection"]
+    person = model(
+        model.Settings(**plain | {"yes_boost": 0.0} | settings), Cohort("one", 1, tasks, Draws(1))
+    )
+    page = np.zeros(trials, TRIAL)
+    page["feedback"] = -1
+    return person, page
+
+
+def margins(person, page):
+    person.answer(0, page)
+    return special.logit(page["answer"])
+
+
+def test_steps_shorten_follow_only_errors_and_fade():
+    person, page = blank_page(6, feedback_step=0.1, feedback_novelty=2.0, feedback_fade=0.5)
+    page["feedback"][:4], page["noise"][[0, 3]] = 1, -5
+    assert margins(person, page) - page["noise"] == pytest.approx([1, 1.3, 1.3, 1.3, 1.5, 1.25])
+
+
+def test_a_suggestion_and_pay_move_the_criterion():
+    person, page = blank_page(3, suggestion_weight=0.4, prevalence_weight=0.5, payoff_weight=0.6)
+    page["suggestion"] = [1, 0, -1]
+    assert margins(person, page) == pytest.approx([1.4, 1, 0.6])
+    person.offer(0, np.e)
+    assert margins(person, page) == pytest.approx([1.7, 1.3, 0.9])
+
+
+def test_gold_is_recognised_more_each_time_if_it_gives_feedback():
+    person, page = blank_page(4, gold_memory=0.5)
+    page["met"], page["feedback"][:3] = [0, 1, 2, 2], 1
+    assert margins(person, page) == pytest.approx([1, 1.5, 2, 1])
+
+
+def test_people_tire_with_work_and_recover_in_a_break():
+    person, page = blank_page(4, fatigue=0.2, recovery_hours=0.5)
+    page["duration"], page["time"] = 3600, np.array([0, 1, 2, 4]) * 3600
+    assert margins(person, page) == pytest.approx(0.8 ** np.array([0, 1, 2, 0.75]))
+
+
+def test_hardness_is_the_quantile_of_a_mixture():
+    ranks = np.linspace(-3, 3, 25)
+    hard = hardness(ranks, 0.3, 0.05)
+    below = 0.95 * stats.norm.cdf(hard, 0, 0.3) + 0.05 * stats.norm.cdf(hard, 1, 0.3)
+    assert below == pytest.approx(stats.norm.cdf(ranks), abs=2e-4)
+    assert hardness(ranks, 0.0, 0.05) == pytest.approx(1.0 * (ranks > 1.645), abs=1e-4)
 
 
 def test_without_feedback_rare_positives_raise_false_alarms(scenario):

@@ -172,7 +172,7 @@ def test_a_deadline_ends_the_contest_with_an_account(scenario):
 def test_a_minimum_score_removes_guessers(scenario, routing, rule):
     crowd = {
         "crowd": {
-            "able": {"count": 30, "sensitivity": 3, "sensitivity_spread": 0},
+            "able": {"count": 30, "sensitivity": 3, "sensitivity_spread": 0, "bias_spread": 0.2},
             "careless": {"count": 30, "model": "guesser"},
         }
     }

@@ -42,7 +42,7 @@ def test_no_routing_peeks_at_production_truth(scenario, routing):
 
 def test_a_setting_with_no_effect_disturbs_no_draw(scenario):
     tables = (
-        labelsim.simulate(scenario({"gold.feedback": False, "crowd.people.learning_rate": rate}))
+        labelsim.simulate(scenario({"gold.feedback": False, "crowd.people.feedback_step": rate}))
         for rate in (0.01, 0.5)
     )
     pd.testing.assert_frame_equal(*tables)
@@ -59,7 +59,7 @@ def test_a_setting_with_no_effect_disturbs_no_draw(scenario):
     ],
 )
 def test_arms_share_people_tasks_and_noise(scenario, change):
-    steady = {"crowd.people.prevalence_weight": 0, "crowd.people.evidence_pull": 0}
+    steady = {"crowd.people.feedback_step": 0, "crowd.people.evidence_pull": 0}
     one, other = (
         labelsim.simulate(scenario(steady | more)).query("not gold") for more in ({}, change)
     )
@@ -103,7 +103,7 @@ def test_the_prevalence_effect_comes_from_learning_and_from_nothing_else(scenari
         return (even - rare).mean()
 
     steady = {"crowd.people.evidence_pull": 0}
-    weights = [effect(steady | {"crowd.people.prevalence_weight": w}) for w in (0, 0.3, 0.6)]
+    weights = [effect(steady | {"crowd.people.feedback_step": w}) for w in (0, 0.02, 0.125)]
     assert weights[0] == 0 and weights[1] > 0.06 and weights[2] > 1.6 * weights[1]
     assert effect(steady | {"gold.feedback": False, "contest.practice": 0}) == 0
 

@@ -29,7 +29,7 @@ def tiny(tmp_path):
 def test_writes_what_python_returns_and_run_takes_it(tmp_path):
     out = tmp_path / "twin.toml"
     done = command("fit", PILOT, "--out", out, "--positive", "blast")
-    for said in ("as positive", "learning_rate", "no slider answers", "one answer: miss rate"):
+    for said in ("as positive", "feedback_step", "no slider answers", "one answer: miss rate"):
         assert said in done.output
     assert labelsim.load_scenario(out).model_dump() == labelsim.fit(PILOT).model_dump()
     settings = ["--set", "labels.votes=9", "--set", "replicates=2", "--jobs", 1]

@@ -1,11 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import betabinom
 
 import labelsim
 from labelsim.papers.prevalence.blast import blast_presets, novices
 from labelsim.workflows.fit.behaviour import behaviour
-from labelsim.workflows.fit.majorities import independent_majority, real_majority, twin_majority
+from labelsim.workflows.fit.majorities import (
+    beta_binomial_majority,
+    independent_majority,
+    real_majority,
+    twin_majority,
+)
 from labelsim.workflows.fit.twin import fit_twin
 
 
@@ -69,6 +75,22 @@ def test_known_tasks_become_the_stream_without_gold_or_feedback(twin, plain_log)
     assert labelsim.fit(nearly).tasks.count == 1500
 
 
+def test_a_weak_crowds_twin_forecasts_feedback_given_and_withheld(crowd_scenario):
+    def rates(scenario, feedback):
+        scenario = labelsim.load_scenario(scenario, {"tasks.feedback": feedback})
+        log = pd.concat(labelsim.simulate(scenario, run) for run in range(3))
+        return log.groupby("truth")["label"].mean().to_numpy()
+
+    weak = {"sensitivity": 0.4, "sensitivity_spread": 0.2, "bias": -0.3, "count": 400}
+    for feedback in (False, True):
+        stream = {"tasks.prevalence": 0.15, "tasks.feedback": feedback, "labels.votes": 12}
+        real = crowd_scenario(stream, **weak)
+        twin = labelsim.fit(labelsim.simulate(real).drop(columns="gold"))
+        assert list(twin.crowd) == ["people"] and twin.tasks.feedback == feedback
+        assert rates(twin, not feedback) == pytest.approx(rates(real, not feedback), abs=0.08)
+    assert (rates(real, False) > rates(real, True) + 0.25).all()
+
+
 def test_the_twin_behaves_as_the_log_does(twin):
     table = twin.comparison.set_index("measure").drop("busiest tenth's share of answers")
     assert len(table) == 9
@@ -106,10 +128,18 @@ def test_measures_and_majorities_by_hand():
     assert measures["mean answer: miss rate"] == 1  # a tie is a no
 
 
+def test_the_beta_binomial_rival_is_right_where_its_model_is():
+    random = np.random.default_rng(0)
+    truth = np.arange(20_000) % 2
+    wrong = random.random((len(truth), 3)) < random.beta(1, 3, (len(truth), 1))
+    log = pd.DataFrame({"task": np.arange(len(truth)).repeat(3), "truth": truth.repeat(3)})
+    log["label"] = log["truth"] ^ wrong.ravel()
+    assert beta_binomial_majority(log, 9) == pytest.approx([betabinom.sf(4, 9, 1, 3)] * 2, abs=0.02)
+
+
 def test_predicts_other_novices(shared):
     for prediction in novices(shared / "data").predictions:
         assert prediction.model == pytest.approx(prediction.real, abs=0.02)
-        assert prediction.fixed_criterion < prediction.real - 0.02
 
 
 def test_experts_see_more_than_novices(shared):

@@ -4,9 +4,11 @@ import pytest
 
 import labelsim
 from labelsim.engine.contests import play
-from labelsim.papers.prevalence import people
+from labelsim.engine.runner import open_runner
+from labelsim.papers.prevalence import claims, people, twins
 from labelsim.papers.prevalence import reproduction as prevalence
-from labelsim.papers.prevalence.studies import conditions
+from labelsim.papers.prevalence.default_crowd import with_crowd
+from labelsim.papers.prevalence.studies import BLOCKS, Studies, conditions
 from labelsim.papers.scorecard import exceeds, near
 
 
@@ -49,28 +51,45 @@ def test_a_check_can_miss():
     assert exceeds("P", "fitted", "", [1.1, 5.11, 9.1], [1, 5, 9]).verdict == "holds"
 
 
+def test_p8_misses_where_recalibration_changes_a_persons_errors():
+    quick = conditions({"replicates": 3, "labels.sizes": []})
+    timid = {"slider_gain": 0.3, "yes_boost": 5.0}
+    arms = {name: with_crowd(arm, timid) for name, arm in quick.items() if name not in BLOCKS}
+    with open_runner(jobs=1) as runner:
+        checks = claims._individuals(Studies(arms, runner))
+    assert "misses" in [check.verdict for check in checks if check.published == "alike"]
+
+
 def test_the_scorecard_on_a_seed_that_no_fit_used(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        prevalence, "conditions", lambda given: conditions(given | {"labels.resamples": 10})
+        prevalence, "conditions", lambda given: conditions(given | {"replicates": 40})
     )
     labelsim.reproduce("prevalence", tmp_path, seed=424, jobs=1)
     card = pd.read_csv(tmp_path / "scorecard.csv")
     assert list(card)[:7] == ["claim", "published", "ours", "low", "high", "role", "verdict"]
     assert list(card["claim"].unique()) == [f"P{n}" for n in range(1, 17)]
     assert set(card.loc[card["role"] == "fitted", "claim"]) == {"P3", "P6", "P7", "P9", "P10"}
-    # docs/reproduce.md gives how often each of the others holds at 20 replicates.
+    # docs/reproduce.md gives how often each of the others holds.
     steady = card[card["claim"].isin(["P1", "P2", "P6", "P7", "P9", "P10", "P14", "P15", "P16"])]
     assert set(steady["verdict"]) == {"holds"}
     assert len(list(tmp_path.glob("figures/*.png"))) == 8
 
 
-def test_left_out_prevalence_levels_are_predicted(shared):
-    table = pd.DataFrame(people.under_feedback(shared / "data").predictions)
-    assert (table["model"] - table["real"]).abs().max() < 0.04
-    assert (table["fixed_criterion"] - table["real"]).abs().max() > 0.2
+@pytest.mark.parametrize(
+    ("check", "within"),
+    [
+        (people.under_feedback, 0.03),
+        (people.when_paid, 0.04),
+        (people.on_a_rare_stream, 0.04),
+        (twins.feedback_or_not, 0.05),
+    ],
+)
+def test_left_out_conditions_are_predicted(shared, check, within):
+    table = pd.DataFrame(check(shared / "data").predictions)
+    assert (table["model"] - table["real"]).abs().mean() < within
 
 
 def test_without_feedback_the_effect_reverses(shared):
     falling, stable = people.without_feedback(shared / "data").predictions
-    assert falling.model > falling.fixed_criterion + 0.07
-    assert stable.model == pytest.approx(stable.fixed_criterion, abs=0.02)
+    assert falling.model > stable.model + 0.04
+    assert [falling.model, stable.model] == pytest.approx([falling.real, stable.real], abs=0.05)

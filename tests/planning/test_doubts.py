@@ -4,7 +4,7 @@ import labelsim
 from labelsim.planner.sensitivity import scaled, undetermined_parameters
 from labelsim.scenarios.files import scenario_text
 
-SKILL, WEIGHT = "crowd.people.sensitivity", "crowd.people.prevalence_weight"
+SKILL, WEIGHT = "crowd.people.sensitivity", "crowd.people.feedback_step"
 
 
 def test_the_default_crowd_is_doubted_unless_the_user_gave_values():
@@ -54,7 +54,7 @@ def test_a_choice_is_overturned_where_another_is_clearly_cheaper(small):
 
 
 def test_feedback_is_tried_if_the_pilot_had_none_and_the_proposed_pilots_run(small, tmp_path):
-    parameters = [WEIGHT, "crowd.people.learning_rate", "crowd.people.slider_gain"]
+    parameters = [WEIGHT, "crowd.people.feedback_fade", "crowd.people.slider_gain"]
     choices = {"plan.votes": [5], "plan.responses": None, "plan.gold_prevalences": [0.2, 0.8]}
     found = labelsim.plan(
         small({"undetermined": parameters, "gold.feedback": False} | choices), jobs=1

@@ -70,7 +70,7 @@ def test_a_written_scenario_reads_back_with_the_same_arms(load, name):
         ("[sweep]\n'crowd.poeple.count' = [20, 30]", "did you mean 'people'"),
         ("[sweep]\n'gold.count, gold.share' = [[1, 0.1], [2]]", "list of 2 values"),
         (f"[sweep]\nseed = {list(range(100))}\n'gold.count' = {list(range(100))}", "5,000 arms"),
-        ("format = 2", "upgrade labelsim"),
+        ("format = 3", "upgrade labelsim"),
         ("a = " + "[" * 50 + "]" * 50, "nested"),
         ("a = " + "[" * 5000 + "]" * 5000, "nested"),
         ("seed = " + "9" * 5000, "not valid TOML"),

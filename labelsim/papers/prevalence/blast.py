@@ -8,7 +8,7 @@ import pandas as pd
 from labelsim.logs.delimited import find_column, read_cells
 from labelsim.logs.reading import read_log
 from labelsim.papers.prevalence.people import DRAWS, ERRORS, Compared, Prediction
-from labelsim.workflows.fit.majorities import independent_majority, real_majority, twin_majority
+from labelsim.workflows.fit.majorities import beta_binomial_majority, real_majority, twin_majority
 from labelsim.workflows.fit.operation import GROUP
 from labelsim.workflows.fit.twin import fit
 
@@ -30,7 +30,7 @@ def novices(data: Path) -> Compared:
                 (
                     real_majority(log[half == left_out], VOTES),
                     twin_majority(twin, VOTES),
-                    independent_majority(training, VOTES),
+                    beta_binomial_majority(training, VOTES),
                 )
             )
     condition = f"majority of {VOTES} other novices"
@@ -47,9 +47,12 @@ def blast_presets(data: Path) -> dict[str, dict[str, float]]:
     presets = {}
     for preset, group in PRESET_GROUPS.items():
         twin = fit(read_group(data, group))
-        settings = twin.crowd["people"].model_extra or {}
-        fitted = [key for key in settings if f"{GROUP}.{key}" not in twin.undetermined]
-        presets[preset] = {key: round(settings[key], 2) for key in fitted}
+        fitted = twin.uncertainty[0].items()
+        presets[preset] = {
+            key.removeprefix(f"{GROUP}."): round(value, 3)
+            for key, value in fitted
+            if key.startswith(GROUP)
+        }
     return presets
 
 

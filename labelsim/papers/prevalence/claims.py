@@ -28,7 +28,7 @@ CLAIMS = {
     "P5": "Study 1: those two grow with every step in crowd size, and the others shrink",
     "P6": "20% gold: individual error rates, BC and EB",
     "P7": "20% gold: individual error rates after worker recalibration",
-    "P8": "50% gold trades a person's misses for false alarms, and BC, EB and rEB become alike",
+    "P8": "50% gold trades a person's misses for false alarms, and makes rEB like BC and EB",
     "P9": "20% gold: the miss rate of nine yes/no votes",
     "P10": "20% gold: nine sliders miss much less than nine votes",
     "P11": "20% gold: rEB misses over half, whatever the crowd size",
@@ -58,7 +58,7 @@ SLIDER_GAP = 0.05
 """The paper says only "much lower"; this threshold is ours."""
 
 FITTED = ("P3", "P6", "P7", "P9", "P10")
-GUIDED = ("P4", "P5", "P8", "P11", "P12", "P13", "P14")
+"""The rest are guided: they follow from these, or were in view when the held values were chosen."""
 LAB_SIZES, FIELD_SIZES = (1, 3, 5, 7), (1, 3, 5, 7, 9)
 WORDS = {MISS: "miss rate", FALSE_ALARM: "false-alarm rate", "ece": "ECE"}
 _RANGE_MARGIN = 0.02
@@ -71,7 +71,7 @@ def prevalence_checks(studies: Studies) -> list[Check]:
 
 
 def _claim(claim: str) -> tuple[str, Role]:
-    return claim, "fitted" if claim in FITTED else "guided" if claim in GUIDED else "predicted"
+    return claim, "fitted" if claim in FITTED else "guided"
 
 
 def _study1(studies: Studies) -> Iterator[Check]:
@@ -139,7 +139,8 @@ def _individuals(studies: Studies) -> Iterator[Check]:
     yield _published(studies, "P7", REB, "individual", FALSE_ALARM, 0.02)
     for variant in (BC, EB, REB):
         yield from _balanced_gold(studies, "P8", variant, "individual")
-    for metric, (one, other) in product((MISS, FALSE_ALARM), ((BC, EB), (BC, REB), (EB, REB))):
+    # BC and EB answer from the same evidence, so that the two are alike is built in, not checked.
+    for metric, (one, other) in product((MISS, FALSE_ALARM), ((BC, REB), (EB, REB))):
         gap = np.subtract(
             *(studies.field(name, 0.5, "individual", metric) for name in (one, other))
         )

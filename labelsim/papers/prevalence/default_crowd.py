@@ -30,31 +30,33 @@ from labelsim.scenarios.validation import changed
 Parameters = dict[str, float]
 
 FIT_SEED = 20_001
-START = {
-    "sensitivity": 1.6,
-    "bias_spread": 0.4,
-    "prevalence_weight": 0.41,
-    "yes_boost": 1.5,
-}
+START = {"sensitivity": 1.7, "bias_spread": 0.4, "difficulty": 0.2, "yes_boost": 0.7}
 # The fittable claims say almost nothing about these; docs/annotator-model.md gives their sources.
 HELD = {
-    "sensitivity_spread": 1.2,
-    "difficulty": 0.21,
+    "sensitivity_spread": 0.8,
+    "difficulty_contrast": 0.0,
+    "misleading": 0.0,
     "bias": 0.0,
-    "learning_rate": 0.05,
+    "feedback_step": 0.125,
+    "feedback_novelty": 4.2,
+    "feedback_fade": 0.003,
+    "gold_memory": 0.5,
+    "suggestion_weight": 0.3,
+    "prevalence_weight": 0.4,
+    "learning_rate": 0.0,
+    "told_weight": 1.0,
+    "payoff_weight": 0.5,
     "evidence_pull": 0.2,
     "evidence_rate": 0.02,
-    "slider_gain": 3.0,
+    "slider_gain": 2.6,
     "slider_gain_spread": 0.2,
-    "difficulty_contrast": 0.0,
-    "told_weight": 1.0,
+    "fatigue": 0.0,
+    "recovery_hours": 0.25,
 }
-STUDENTS_START = {"sensitivity": 1.2, "told_weight": 1.0}
+STUDENTS_START = {"told_weight": 1.0}
 
 # A miss of this size costs as much as moving one parameter by _LOOSENESS of its starting value.
 _PRECISION, _LOOSENESS = 0.01, 0.25
-# "Above 0.5" is cleared by three standard errors of the scorecard's mean.
-_LAB_MARGIN = 0.035
 
 
 def presets_text(data: Path | None) -> str:
@@ -85,21 +87,17 @@ def fit_field_crowd(replicates: int = 100) -> Parameters:
     return _fit(arms, START, lambda tried: tried | HELD, errors) | HELD
 
 
-def fit_students(field: Parameters, replicates: int = 300) -> Parameters:
-    """To P3. The students are the field crowd, with every sensitivity scaled by one factor."""
-
-    def students(fitted: Parameters) -> Parameters:
-        scale = fitted["sensitivity"] / field["sensitivity"]
-        return fitted | {"sensitivity_spread": round(scale * field["sensitivity_spread"], 3)}
+def fit_students(field: Parameters, replicates: int = 400) -> Parameters:
+    """To P3's one number. The students are the field crowd but for how they heed what is said."""
 
     def errors(studies: Studies) -> list[float]:
+        # The model treats the classes alike, so both groups measure the same rate.
         misses = studies.lab("study1b", "10%", "individual", MISS).mean()
         false_alarms = studies.lab("study1b", "90%", "individual", FALSE_ALARM).mean()
-        # The published miss rate comes from 29 people, so it is held less tightly than the bound.
-        return [(misses - LAB_MISS) / 4, min(false_alarms - 0.5 - _LAB_MARGIN, 0)]
+        return [misses - LAB_MISS, false_alarms - LAB_MISS]
 
     arms = _quick(["study1b"], replicates)
-    return students(_fit(arms, STUDENTS_START, lambda tried: field | students(tried), errors))
+    return _fit(arms, STUDENTS_START, lambda tried: field | tried, errors)
 
 
 def _outside(rate: float, low: float, high: float) -> float:

@@ -1,7 +1,7 @@
 """The annotator model against real people, in experiments that the paper never used.
 
-Each comparison fits some people or conditions and predicts the others. Its rival is an annotator
-with a fixed criterion and independent errors, whose rates are those of the same training data.
+Each comparison fits some people or conditions and predicts the others. Its rival is what a
+statistician would make of the same training data.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit, ndtr, ndtri
 
 from labelsim.logs.delimited import find_column, numbers, read_cells
 from labelsim.papers.prevalence.replay import Replay
@@ -22,6 +23,7 @@ ERRORS = {1: "miss rate", 0: "false-alarm rate"}
 SINCE_CHANGE = [0, 5, 10, 20, 40, 80, np.inf]
 EARLY_TRIALS, LATE_TRIALS = 200, 600
 BLUE_BOUNDARY, BLUE_RANGE = 204.5, 100
+STRETCH, RARE = 100, 0.02
 
 
 class Prediction(NamedTuple):
@@ -30,7 +32,7 @@ class Prediction(NamedTuple):
     measure: str
     real: float
     model: float
-    fixed_criterion: float
+    rival: float
 
 
 class Compared(NamedTuple):
@@ -47,11 +49,10 @@ def under_feedback(data: Path) -> Compared:
     since = pd.cut(trials.groupby(block).cumcount() + 1, SINCE_CHANGE, labels=False)
     rose = np.sign(change.groupby(block).transform("first"))
     cells = trials.groupby(["prevalence", "truth", since >= 3]).ngroup()
-    start = {
-        key: PRESETS["field"][key]
-        for key in ("sensitivity", "bias", "prevalence_weight", "learning_rate")
-    }
-    predictions, yes = _leave_each_out("feedback", trials, "prevalence", start, cells)
+    start = _defaults("sensitivity", "bias_spread", "feedback_step")
+    trials["condition"] = trials["prevalence"].map("{:.0%} prevalence".format)
+    line = logit(trials[["prevalence"]])
+    predictions, yes = _leave_each_out("feedback", trials, start, cells, line)
 
     # The yes rate that a stream at 50% would get, so that only the criterion moves it.
     by_class = trials.assign(real=trials["label"], model=yes, line=rose, x=since)[rose != 0]
@@ -75,7 +76,35 @@ def when_told(data: Path) -> Compared:
     trials = trials.iloc[order].sort_values("worker", kind="stable", ignore_index=True)
     start = {"sensitivity": 1.0, "bias": 0.0, "told_weight": 0.5}
     cells = trials.groupby(["told", "truth"]).ngroup()
-    return Compared(_leave_each_out("told", trials, "told", start, cells)[0])
+    trials["condition"] = trials["told"].map("{:.0%} prevalence".format)
+    return Compared(_leave_each_out("told", trials, start, cells, logit(trials[["told"]]))[0])
+
+
+def when_paid(data: Path) -> Compared:
+    """Leave out one pair of prevalence and pay at a time."""
+    numeric = ["trial", "feedback", "prevalence", "payoff"]
+    trials = _read(data / "prevalence" / "payoff.csv", numeric, ["session"])
+    trials["worker"] += "/" + trials["session"]
+    trials = trials.sort_values(["worker", "trial"], ignore_index=True)
+    trials["condition"] = trials["prevalence"].map("{:.0%} prevalence".format)
+    trials["condition"] += trials["payoff"].map(", a hit pays {:g}".format)
+    cells = trials.groupby(["condition", "truth"]).ngroup()
+    line = pd.concat([logit(trials["prevalence"]), np.log(trials["payoff"])], axis=1)
+    start = _defaults("sensitivity", "payoff_weight")
+    return Compared(_leave_each_out("pay", trials, start, cells, line)[0])
+
+
+def on_a_rare_stream(data: Path) -> Compared:
+    """Predict the answers that followed the stretches with the fewest positives, from the rest."""
+    trials = _read(data / "crowd" / "citations.csv", ["trial"])
+    before = trials.groupby("worker")["truth"].transform(
+        lambda truth: truth.shift().rolling(STRETCH).mean()
+    )
+    left_out, replay = (before <= RARE).to_numpy(), Replay(trials, DRAWS)
+    fitted = replay.fit(_defaults("sensitivity", "bias"), {}, trials["truth"].mask(left_out))
+    yes, same = replay.yes_rate(fitted), pd.DataFrame(index=trials.index)
+    condition = f"after {STRETCH} trials at {before[left_out].mean():.1%}"
+    return Compared(list(_errors("rare stream", condition, trials, yes, left_out, same)))
 
 
 def without_feedback(data: Path) -> Compared:
@@ -99,43 +128,55 @@ def without_feedback(data: Path) -> Compared:
             trials.loc[tested.index, "model"] = replay.yes_rate(own)
 
     negatives = trials[trials["truth"] == 0].rename(columns={"label": "real"})
-    predictions = [
-        Prediction(
-            "no feedback",
-            f"{condition}, trials after {LATE_TRIALS}",
-            ERRORS[0],
-            rows.loc[late, "real"].mean(),
-            rows.loc[late, "model"].mean(),
-            rows.loc[early, "real"].mean(),
+    predictions = []
+    for condition, rows in negatives.groupby("condition"):
+        # The rival moves each half's early rate as far, in probits, as the other half's moved.
+        first, last = (ndtri(rows.loc[when, "real"].groupby(half).mean()) for when in (early, late))
+        moved = ndtr(first + (last - first).to_numpy()[::-1])
+        rates = (
+            *rows.loc[late, ["real", "model"]].mean(),
+            half[rows.index][late].map(moved).mean(),
         )
-        for condition, rows in negatives.groupby("condition")
-    ]
+        where = f"{condition}, trials after {LATE_TRIALS}"
+        predictions.append(Prediction("no feedback", where, ERRORS[0], *rates))
     stretch = ((negatives["trial"] - 1) // 100 * 100 + 50).rename("x")
     course = negatives.groupby([negatives["condition"].rename("line"), stretch])[["real", "model"]]
     return Compared(predictions, course.mean().reset_index())
 
 
+def _defaults(*keys: str) -> dict[str, float]:
+    return {key: PRESETS["field"][key] for key in keys}
+
+
 def _leave_each_out(
-    name: str, trials: pd.DataFrame, level: str, start: dict[str, float], cells: pd.Series
+    name: str, trials: pd.DataFrame, start: dict[str, float], cells: pd.Series, line: pd.DataFrame
 ) -> tuple[list[Prediction], np.ndarray]:
-    """Also returns each trial's yes rate from the fit that left it out."""
+    """Each `condition`. Also returns each trial's yes rate from the fit that left it out."""
     replay, yes = Replay(trials, DRAWS), np.zeros(len(trials))
     predictions: list[Prediction] = []
-    for value in sorted(trials[level].unique()):
-        left_out = (trials[level] == value).to_numpy()
+    for condition in sorted(trials["condition"].unique()):
+        left_out = (trials["condition"] == condition).to_numpy()
         yes[left_out] = replay.yes_rate(replay.fit(start, {}, cells.mask(left_out)))[left_out]
-        predictions += _errors(name, f"{value:.0%} prevalence", trials, yes, left_out)
+        predictions += _errors(name, condition, trials, yes, left_out, line)
     return predictions, yes
 
 
 def _errors(
-    name: str, condition: str, trials: pd.DataFrame, yes: np.ndarray, left_out: np.ndarray
+    name: str,
+    condition: str,
+    trials: pd.DataFrame,
+    yes: np.ndarray,
+    left_out: np.ndarray,
+    line: pd.DataFrame,
 ) -> Iterator[Prediction]:
-    label = trials["label"].to_numpy()
+    """The rival is a probit regression of each class's yes rate on the columns of `line`."""
+    label, terms = trials["label"].to_numpy(), line.assign(intercept=1.0).to_numpy()
     for truth, measure in ERRORS.items():
         of_class = trials["truth"].to_numpy() == truth
         tested, training = of_class & left_out, of_class & ~left_out
-        rates = label[tested].mean(), yes[tested].mean(), label[training].mean()
+        rate = trials["label"][training].groupby(list(terms[training].T)).transform("mean")
+        slopes = np.linalg.lstsq(terms[training], ndtri(rate))[0]
+        rates = label[tested].mean(), yes[tested].mean(), ndtr(terms[tested] @ slopes).mean()
         yield Prediction(name, condition, measure, *(abs(truth - rate) for rate in rates))
 
 

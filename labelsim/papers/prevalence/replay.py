@@ -17,8 +17,9 @@ _TRIALS_SIMULATED = 1_000_000
 _BOUNDS = {
     "sensitivity": (0.0, 20.0),
     "bias": (-10.0, 10.0),
-    "prevalence_weight": (0.0, 3.0),
-    "learning_rate": (0.005, 1.0),
+    "bias_spread": (0.0, 3.0),
+    "feedback_step": (0.0, 1.0),
+    "payoff_weight": (0.0, 3.0),
     "told_weight": (0.0, 3.0),
     "evidence_pull": (0.0, 1.0),
 }
@@ -27,7 +28,8 @@ _BOUNDS = {
 class Replay:
     """`trials` has `worker`, `truth` and `label`, with each worker's rows together and in order.
 
-    It may have `feedback`, `told` (an announced prevalence) and `difficulty`.
+    It may have `feedback`, `told` (an announced prevalence), `payoff` (a miss weight) and
+    `difficulty`.
     """
 
     def __init__(self, trials: pd.DataFrame, draws: Draws) -> None:
@@ -45,17 +47,21 @@ class Replay:
         worker = pd.factorize(trials["worker"])[0]
         self.starts = np.flatnonzero(np.diff(worker, prepend=-1, append=-1))
         self.told = trials["told"].to_numpy() if "told" in trials else None
+        self.payoff = trials["payoff"].to_numpy() if "payoff" in trials else np.ones(count)
 
     def yes_rate(self, parameters: Mapping[str, float]) -> np.ndarray:
         """For each trial, the share of simulated people who say yes."""
         cohort = Cohort("replay", len(self.pages), self.tasks, self.draws)
         fresh = SignalDetection(SignalDetectionSettings(**parameters), cohort)
+        # Feedback would not remove a lean that so few people share by chance.
+        fresh.own_lean -= fresh.own_lean.mean()
         # The same simulated people stand in for each real one, so conditions differ by design only.
         for first, end in pairwise(self.starts):
             people = deepcopy(fresh)
             for member, page in enumerate(self.pages):
                 if self.told is not None:
                     people.tell(member, self.told[first])
+                people.offer(member, self.payoff[first])
                 people.answer(member, page[first:end])
         return (self.pages["answer"] > 0.5).mean(axis=0)
 

@@ -10,9 +10,8 @@ import pandas as pd
 from labelsim.analysis.intervals import mean_interval
 from labelsim.analysis.metrics import CURVE_BINS
 from labelsim.engine.runner import Runner
-from labelsim.papers.prevalence import claims
+from labelsim.papers.prevalence import claims, people, twins
 from labelsim.papers.prevalence.blast import novices
-from labelsim.papers.prevalence.people import under_feedback, when_told, without_feedback
 from labelsim.papers.prevalence.studies import (
     BLOCKS,
     FALSE_ALARM,
@@ -40,8 +39,8 @@ def reproduce_prevalence(data: Path | None, runner: Runner, seed: int = 1) -> Re
     card = scorecard(claims.prevalence_checks(studies))
     roles = (
         f"The default crowd was fitted to {', '.join(claims.FITTED)}, on another seed. "
-        f"{', '.join(claims.GUIDED)} were consulted in choosing the model's form and its held "
-        "values. Only the rest are predictions."
+        "The rest follow from those, or were in view when the model's form and its held values "
+        "were chosen, so none is a prediction."
     )
     parts = [*_study1(studies), *_study2(studies), *people_parts, Part("Every check", table=card)]
     title = "Epping et al.: cognitive bias in labelling for rare events, simulated"
@@ -176,18 +175,19 @@ def _study2(studies: Studies) -> Iterator[Part]:
 
 
 def _real_people(data: Path) -> tuple[list[Part], list[str], dict[str, pd.DataFrame]]:
-    feedback, silent = under_feedback(data), without_feedback(data)
-    compared = (feedback, when_told(data), silent, novices(data))
+    feedback, silent = people.under_feedback(data), people.without_feedback(data)
+    others = (twins.feedback_or_not, people.when_told, people.when_paid, people.on_a_rare_stream)
+    compared = (feedback, silent, *(check(data) for check in (*others, twins.suggestions, novices)))
     table = pd.DataFrame([row for one in compared for row in one.predictions])
-    for rival in ("model", "fixed_criterion"):
-        table[f"{rival}_error"] = (table[rival] - table["real"]).abs()
-    errors = table.groupby("data", sort=False)[["model_error", "fixed_criterion_error"]].mean()
+    for forecast in ("model", "rival"):
+        table[f"{forecast}_error"] = (table[forecast] - table["real"]).abs()
+    errors = table.groupby("data", sort=False)[["model_error", "rival_error"]].mean()
     listed = "; ".join(
-        f"{name} {ours:.3f} ({fixed:.3f})" for name, ours, fixed in errors.itertuples()
+        f"{name} {ours:.3f} ({rival:.3f})" for name, ours, rival in errors.itertuples()
     )
     finding = (
         "Mean error in predicting real people who were left out of the fit, with that of a "
-        f"fixed-criterion annotator in brackets: {listed}."
+        f"statistician's rival in brackets: {listed}."
     )
     over_trials = {
         (
@@ -199,7 +199,9 @@ def _real_people(data: Path) -> tuple[list[Part], list[str], dict[str, pd.DataFr
     }
     text = [
         "Data that the paper never used: Norton et al. 2019 (feedback), Gallas et al. 2019 (told), "
-        "Levari et al. 2018 (no feedback) and Trueblood et al. 2018 (blast).",
+        "Levari et al. 2018 (no feedback), Lin et al. 2020 (feedback or not), Locke et al. 2020 "
+        "(pay), Mortensen et al. 2017 (rare stream), Fogliato et al. 2021 and Corvelo Benz and "
+        "Gomez Rodriguez 2025 (suggestions), and Trueblood et al. 2018 (blast).",
         "Every prediction is for people or conditions that were left out of its fit. In the second "
         "figure dots are people and lines are the model. The model's form and the fitting method "
         "were chosen with these data in view.",

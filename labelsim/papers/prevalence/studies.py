@@ -14,6 +14,9 @@ from labelsim.scenarios.schema import Scenario
 MISS, FALSE_ALARM = "miss_rate", "false_alarm_rate"
 BLOCKS = {"study1a": ("25%", "50%", "75%"), "study1b": ("10%", "50%", "90%")}
 GOLD = (0.2, 0.5)
+# Some claims turn on differences of 0.005. More contests settle those sooner than more resamples.
+REPLICATES = {"study1a": 40, "study1b": 500, "study2": 100}
+RESAMPLES = 10
 
 
 class Variant(NamedTuple):
@@ -34,8 +37,12 @@ Condition = str | tuple[str, float]
 
 
 def conditions(overrides: Mapping[str, Any] | None = None) -> dict[Condition, Scenario]:
-    found: dict[Condition, Scenario] = {name: load_scenario(name, overrides) for name in BLOCKS}
-    for arm in arms_of(load_scenario("study2", overrides)):
+    def study(name: str) -> Scenario:
+        effort = {"replicates": REPLICATES[name], "labels.resamples": RESAMPLES}
+        return load_scenario(name, {**effort, **(overrides or {})})
+
+    found: dict[Condition, Scenario] = {name: study(name) for name in BLOCKS}
+    for arm in arms_of(study("study2")):
         found[arm.settings["contest.response"], arm.settings["gold.prevalence"]] = arm.scenario
     return found
 
@@ -46,8 +53,7 @@ class Studies:
     def __init__(self, scenarios: Mapping[Condition, Scenario], runner: Runner) -> None:
         self.scenarios = scenarios
         self._values: defaultdict[tuple, list[float]] = defaultdict(list)
-        replicates = range(min(scenario.replicates for scenario in scenarios.values()))
-        played = runner.play([Order(scenario, replicates) for scenario in scenarios.values()])
+        played = runner.play([Order(each, range(each.replicates)) for each in scenarios.values()])
         for name, contests in zip(scenarios, played, strict=True):
             for records, _, _ in contests:
                 for stage, method, metric, value, curve, at, block in records:

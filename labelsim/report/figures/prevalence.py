@@ -57,22 +57,23 @@ def marked(figure: Figure, marks: Mapping[int, list[tuple[float, float]]]) -> Fi
 
 @styled
 def predicted_against_real(predictions: pd.DataFrame) -> Figure:
-    """A panel per `data`, with `real` against `model` and `fixed_criterion`."""
+    """A panel per `data`, with `real` against `model` and `rival`."""
     groups = list(predictions.groupby("data", sort=False))
-    figure, axes = panels(1, len(groups), 2.8, sharex=True, sharey=True)
-    top = 1.1 * predictions[["real", "model", "fixed_criterion"]].to_numpy().max()
-    for plot, (name, rows) in zip(axes.flat, groups, strict=True):
+    figure, axes = panels(2, -(-len(groups) // 2), 2.8, sharex=True, sharey=True)
+    top = 1.1 * predictions[["real", "model", "rival"]].to_numpy().max()
+    for plot, (name, rows) in zip(axes.flat, groups, strict=False):
         plot.plot([0, top], [0, top], color="0.5", linestyle=":")
         plot.plot(
             rows["real"],
-            rows["fixed_criterion"],
+            rows["rival"],
             "x",
             color=PALETTE[1],
-            label="fixed criterion, independent errors",
+            label="a statistician's rival",
         )
         plot.plot(rows["real"], rows["model"], "o", color=PALETTE[0], label="labelsim")
         plot.set(title=name, xlabel="Real error rate", aspect="equal")
-    axes[0, 0].set_ylabel("Predicted")
+    for plot in axes[:, 0]:
+        plot.set_ylabel("Predicted")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 

@@ -8,14 +8,16 @@ import pandas as pd
 from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import draw_positives
 from labelsim.workflows.fit import matching, sliders
-from labelsim.workflows.fit.pilot import DEFAULTS, Pilot
-from labelsim.workflows.fit.posterior import PRIORS, Chain, Draw
+from labelsim.workflows.fit.pilot import Pilot
+from labelsim.workflows.fit.posterior import HELD, PRIORS, Chain, Draw
 
 DRAWS, PAIRS = 100, 25
 _WARM_UP = 150
 _SPREADS = ("sensitivity_spread", "bias_spread")
 # Sensitivities cut off at zero describe fewer careless answers than this as well as guessers do.
 _MOST_CARELESS = 0.45
+# Unless the others see this well, the careless are only the lower half of a weak crowd.
+_CLEARLY_ABLE = 1.5
 _LOGARITHMIC = [key for key, prior in PRIORS.items() if prior.of_logarithm] + ["slider_gain"]
 _LIMITS = {
     **{key: (prior.low, prior.high) for key, prior in PRIORS.items()},
@@ -46,20 +48,21 @@ class FittedCrowd:
 def fit_crowd(pilot: Pilot, people: int) -> FittedCrowd:
     lacking = _lacking(pilot)
     draws = _sample(pilot, lacking)
-    # How well feedback shows its effect depends on that effect, so counts cannot tell.
-    for key in ("learning_rate", "prevalence_weight"):
-        if key not in lacking and _in_doubt(key, draws):
-            lacking[key] = "too little sign of learning"
-            draws = _sample(pilot, lacking)
+    # How well a log shows fading depends on its gaps between feedback, so counts cannot tell.
+    if "feedback_fade" not in lacking and _in_doubt("feedback_fade", draws):
+        lacking["feedback_fade"] = "too little sign of how fast feedback fades"
 
     careless = matching.careless_share(pilot, draws)
     apart = careless > _MOST_CARELESS and not lacking.keys() & _SPREADS
+    apart = apart and matching.sensitivity_of_the_rest(pilot, draws) > _CLEARLY_ABLE
     guessers = min(round(people * careless), people - 1) if apart else 0
     settings = matching.weighted_by_answers(pilot, draws, apart)
+    if pilot.history.taught and "bias" not in lacking:
+        settings["bias"] += matching.bias_before_feedback(pilot, draws) - settings["bias"].mean()
     if "slider_gain" not in lacking:
         settings = settings.join(sliders.slider_settings(pilot, draws))
     settings["prevalence"] = _prevalences(pilot)
-    held = {key: getattr(DEFAULTS, key) for key in settings if key in lacking}
+    held = {key: HELD[key] for key in settings if key in lacking}
     free = [key for key in settings if key not in held]
     wanted = matching.fitted_rates(pilot, draws)
     settings = _paired(settings.assign(**held))
@@ -82,11 +85,10 @@ def _sample(pilot: Pilot, lacking: dict[str, str]) -> list[Draw]:
 
 
 def _in_doubt(key: str, draws: list[Draw]) -> bool:
-    """Whether the prior was hardly narrowed. Learning without a clear effect has no clear rate."""
-    values = _scaled(pd.DataFrame([draw.crowd for draw in draws]))
-    weight = values["prevalence_weight"]
-    no_effect = key == "learning_rate" and weight.mean() < 2.5 * weight.std()
-    return bool(no_effect or values[key].std() > 0.65 * PRIORS[key].width)
+    """Whether the prior was hardly narrowed, and hardly moved."""
+    prior = PRIORS[key]
+    gaps = np.array([prior.scaled(draw.crowd[key]) for draw in draws]) - prior.scaled(prior.centre)
+    return bool(gaps.std() > 0.65 * prior.width and abs(gaps.mean()) < 2 * gaps.std())
 
 
 def _lacking(pilot: Pilot) -> dict[str, str]:
@@ -94,8 +96,9 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
     checked = (known | compared)[pilot.task]
     of_class = np.bincount(pilot.seems_positive[pilot.task][checked], minlength=2)
     regulars = np.count_nonzero(np.bincount(pilot.worker[checked]) >= 3)
-    slider, learning = list(sliders.LIMITS), ["prevalence_weight", "learning_rate"]
-    shared = ["difficulty", "difficulty_contrast"]
+    slider, learning = list(sliders.LIMITS), ["feedback_step", "feedback_fade"]
+    shared = ["difficulty", "difficulty_contrast", "misleading"]
+    scored, suggested = np.abs(pilot.misled).sum(axis=0) > 0, pilot.suggestion[pilot.rows] != 0
     # The first need that is not met gives the reason.
     needs = [
         (slider, pilot.log.answers.slider, "no slider answers"),
@@ -112,20 +115,32 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
             regulars >= 4,
             "fewer than 4 workers with 3 or more answers that can be checked",
         ),
-        (shared, compared.sum() >= 20, "fewer than 20 tasks with a second answer"),
+        (["overlap"], (scored & (known | compared)).sum() >= 30, "too few scores"),
+        (
+            ["suggestion_weight"],
+            np.bincount(suggested[checked & scored[pilot.task]], minlength=2).min() >= 30,
+            "fewer than 30 answers with a suggestion `shown`, or without",
+        ),
+        (
+            ["misleading"],
+            (known & compared).sum() >= 20,
+            "fewer than 20 tasks with a truth and a second answer",
+        ),
+        (shared, (compared | scored).sum() >= 20, "fewer than 20 tasks with a second answer"),
         (
             ["difficulty_contrast"],
             np.bincount(pilot.truth[known & compared], minlength=2).min() >= 10,
             "fewer than 10 tasks of each class with a truth and a second answer",
         ),
         (learning, pilot.shown.sum() >= 30, "fewer than 30 answers with feedback"),
+        (["feedback_fade"], (~pilot.shown).sum() >= 30, "fewer than 30 answers without feedback"),
         (
             slider,
             np.bincount(pilot.yes, minlength=2).min() >= 10,
             "fewer than 10 answers on one side of the slider",
         ),
         (
-            ["evidence_pull", "evidence_rate", "told_weight"],
+            ["evidence_pull", "evidence_rate", "prevalence_weight", "told_weight"],
             False,
             "takes an experiment that changes or announces the prevalence",
         ),
@@ -150,7 +165,7 @@ def _paired(settings: pd.DataFrame) -> pd.DataFrame:
 
 def _scaled(settings: pd.DataFrame) -> pd.DataFrame:
     """On the scale where each setting's draws are nearest to normal."""
-    return settings.assign(**np.log(settings.filter(_LOGARITHMIC).clip(lower=1e-3)))
+    return settings.assign(**np.log(settings.filter(_LOGARITHMIC).clip(lower=1e-5)))
 
 
 def _unscaled(scaled: pd.DataFrame) -> pd.DataFrame:

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize
 from scipy.special import bdtrc, ndtr
 
-from labelsim.workflows.fit.pilot import DEFAULTS, Pilot
+from labelsim.workflows.fit.criteria import expected_criteria
+from labelsim.workflows.fit.pilot import Pilot
 from labelsim.workflows.fit.posterior import PRIORS, Draw
 
 PANEL = 9
@@ -23,6 +24,7 @@ MOVED = ("sensitivity", "sensitivity_spread", "bias", "difficulty", "difficulty_
 # answer's, then a panel's. Holding both tightly would bend the difficulty to make up the rest.
 _TOLERANCE = np.array([[0.01], [0.002]])
 _PANELS_PER_DRAW = 800
+_SENSITIVITIES = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 10, 20])
 _NODES = np.linspace(-4, 4, 33)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
@@ -31,6 +33,13 @@ def careless_share(pilot: Pilot, draws: Sequence[Draw]) -> float:
     """Of answers."""
     careless = np.array([draw.sensitivity < CARELESS for draw in draws])
     return float(np.average(careless.mean(axis=0), weights=pilot.workload))
+
+
+def sensitivity_of_the_rest(pilot: Pilot, draws: Sequence[Draw]) -> float:
+    """The mean over the answers that were not careless."""
+    sensitivity = np.array([draw.sensitivity for draw in draws])
+    weight = (sensitivity >= CARELESS) * pilot.workload
+    return float((sensitivity * weight).sum() / max(weight.sum(), 1))
 
 
 def weighted_by_answers(pilot: Pilot, draws: Sequence[Draw], guessers: bool) -> pd.DataFrame:
@@ -59,6 +68,34 @@ def weighted_by_answers(pilot: Pilot, draws: Sequence[Draw], guessers: bool) -> 
         doubt = (luck - luck.mean()) * np.sqrt(np.maximum(concentration - 1 / workers, 0))
         settings[trait] += mean - own.mean(axis=1) + doubt * settings[spread]
     return settings
+
+
+def bias_before_feedback(pilot: Pilot, draws: Sequence[Draw]) -> float:
+    """The bias at which people like the log's say yes as often as they did, trial by trial.
+
+    Real people's leans change as they learn. The chain, which holds each constant, mistakes that
+    for a larger change in everyone, so here nobody's own lean is used.
+    """
+    crowd = pd.DataFrame([draw.crowd for draw in draws]).median()
+    sensitivity = np.mean([draw.sensitivity for draw in draws], axis=0)
+    own, side = sensitivity[pilot.worker], 2.0 * pilot.seems_positive[pilot.task] - 1
+    among_tasks = own * crowd["difficulty"] * (1 + side * crowd["difficulty_contrast"])
+    # So few people may share a lean by chance, and feedback would not remove that one.
+    by_chance = crowd["bias_spread"] * np.linalg.norm(pilot.workload / pilot.workload.sum())
+
+    def surprise(values: np.ndarray) -> float:
+        bias, chance = values
+        mean, variance = expected_criteria(pilot.history, {**crowd, "bias": bias}, sensitivity)
+        mean += chance * by_chance
+        noise = np.sqrt(1 + variance + crowd["bias_spread"] ** 2 + among_tasks**2)
+        plain, misled = (ndtr((looks * own / 2 - mean) / noise) for looks in (side, -side))
+        yes = plain + crowd["misleading"] * (misled - plain)
+        fit = np.log(np.where(pilot.yes, yes, 1 - yes).clip(1e-9)).sum()
+        return float(chance**2 / 2 - fit - PRIORS["bias"].log_density(bias))
+
+    limits = [(PRIORS["bias"].low, PRIORS["bias"].high), (None, None)]
+    bias, chance = minimize(surprise, [crowd["bias"], 0], bounds=limits, options={"maxiter": 12}).x
+    return bias + chance * by_chance
 
 
 def fitted_rates(pilot: Pilot, draws: Sequence[Draw]) -> np.ndarray:
@@ -108,37 +145,57 @@ def _majority(yes: np.ndarray) -> np.ndarray:
     return tally[PANEL // 2 + 1 :].sum(axis=0)
 
 
-def simulated_rates(
-    settings: pd.DataFrame, guessing: float, expectation: np.ndarray, recent: np.ndarray
-) -> np.ndarray:
+def _criteria(pilot: Pilot, crowd: pd.Series) -> np.ndarray:
+    """Over the log's trials: (mean beyond the bias, variance) x class x `_SENSITIVITIES`."""
+    workers, positive = len(pilot.workload), pilot.seems_positive[pilot.task]
+    classes = [own if own.any() else ~own for own in (~positive, positive)]
+    moments = []
+    for sensitivity in _SENSITIVITIES:
+        mean, variance = expected_criteria(pilot.history, crowd, np.full(workers, sensitivity))
+        moments.append(
+            [
+                (mean[own].mean() - crowd["bias"], mean[own].var() + variance[own].mean())
+                for own in classes
+            ]
+        )
+    return np.transpose(moments)
+
+
+def simulated_rates(settings: pd.DataFrame, guessing: float, criteria: np.ndarray) -> np.ndarray:
     """The same rates for the simulator's people, averaged over rows of settings."""
     given = {key: settings[key].to_numpy()[:, None, None, None] for key in settings}
     side = np.array([-1.0, 1.0])[:, None, None]
     spread = given["difficulty"] * (1 + side * given["difficulty_contrast"])
-    looks = side * (0.5 - spread * _NODES[:, None]) - DEFAULTS.evidence_pull * recent.mean()
+    # The tasks of the second half of the nodes are those that mislead.
+    looks = side * (
+        np.repeat([0.5, -0.5], len(_NODES))[:, None] - spread * np.tile(_NODES, 2)[:, None]
+    )
+    misleading = given["misleading"][..., 0]
+    shares = np.concatenate([(1 - misleading) * _WEIGHTS, misleading * _WEIGHTS], axis=-1)
     sensitivity = np.maximum(given["sensitivity"] + given["sensitivity_spread"] * _NODES, 0)
-    weight = given["prevalence_weight"]
-    noise = np.sqrt(1 + given["bias_spread"] ** 2 + weight**2 * expectation.var())
-    yes = ndtr((sensitivity * looks - given["bias"] + weight * expectation.mean()) / noise)
-    yes = np.minimum(yes @ _WEIGHTS, 1)
+    mean, variance = (
+        np.concatenate([np.interp(sensitivity, _SENSITIVITIES, own) for own in moment], axis=1)
+        for moment in criteria
+    )
+    noise = np.sqrt(1 + given["bias_spread"] ** 2 + variance)
+    yes = np.minimum(ndtr((sensitivity * looks - given["bias"] - mean) / noise) @ _WEIGHTS, 1)
     if guessing:
         yes += guessing * (given["yes_rate"][..., 0] - yes)
-    return (np.array([yes, bdtrc(PANEL // 2, PANEL, yes)]) @ _WEIGHTS).mean(axis=1)
+    return np.vecdot(np.array([yes, bdtrc(PANEL // 2, PANEL, yes)]), shares).mean(axis=1)
 
 
 def matched(
     pilot: Pilot, settings: pd.DataFrame, guessing: float, free: Sequence[str], wanted: np.ndarray
 ) -> pd.DataFrame:
     """Move the settings, in all rows alike, until the simulator has the wanted rates."""
-    keys = [key for key in MOVED if key in free]
+    # Feedback would undo a move of the bias, which only the first trials tell.
+    keys = [key for key in MOVED if key in free and not (key == "bias" and pilot.history.taught)]
     if not keys:
         return settings
-    rate = float(settings["learning_rate"].median())
-    history = pilot.expectation(rate), pilot.recent(rate)
-    error = settings[keys].std()
+    criteria, error = _criteria(pilot, settings.loc[0]), settings[keys].std()
 
     def residuals(steps: np.ndarray) -> np.ndarray:
-        gaps = simulated_rates(_shifted(settings, steps * error), guessing, *history) - wanted
+        gaps = simulated_rates(_shifted(settings, steps * error), guessing, criteria) - wanted
         return np.concatenate([np.nan_to_num(gaps / _TOLERANCE).ravel(), steps])
 
     best = least_squares(residuals, np.zeros(len(keys)), ftol=1e-3, max_nfev=12)

@@ -85,17 +85,22 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
 def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[str]]:
     log, notes = pilot.log, []
     gold, on_gold = ~production, ~production[log.answers.task]
-    share, taught = float(on_gold.mean()), pilot.shown.any()
-    if (pilot.shown & ~on_gold).any():
-        # Half is enough for people to settle where the log's did, and only doubles the answers.
-        share = max(share, min(float(pilot.shown.mean()), 0.5))
-        gold = gold | (np.bincount(log.answers.task, pilot.shown) > 0)
+    share, taught = float(on_gold.mean()), pilot.shown[on_gold].any()
+    on_production = pilot.shown[~on_gold].mean()
+    feedback = {"tasks.feedback": bool(on_production > 0.5)}
+    always = np.bincount(log.answers.task, ~pilot.shown, len(gold)) == 0
+    teaching = always[log.answers.task] & ~on_gold
+    if 0 < on_production <= 0.5 and teaching.sum() > 0.9 * pilot.shown[~on_gold].sum():
+        gold, taught = gold | (always & (log.answers.votes > 0)), True
+        share += float(teaching.mean())
+        notes.append("The production tasks that gave feedback are gold in the twin.")
+    elif 0.1 < on_production < 0.9:
         notes.append(
-            "The log gives feedback on production tasks. The simulator gives it on gold only, "
-            f"so in the twin {share:.0%} of trials are gold like those tasks."
+            f"{on_production:.0%} of production answers had feedback in the log; in the twin "
+            f"{'all have' if on_production > 0.5 else 'none has'}. tasks.feedback changes that."
         )
     if not gold.any():
-        return {"gold.share": 0.0, "gold.feedback": False}, notes
+        return {"gold.share": 0.0, "gold.feedback": False, **feedback}, notes
     if taught and pilot.shown[on_gold].sum() < 0.9 * on_gold.sum():
         notes.append("Only some gold answers had feedback in the log; in the twin all have.")
     return {
@@ -103,6 +108,7 @@ def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[st
         "gold.prevalence": float(log.truth[gold].mean()),
         "gold.share": share,
         "gold.feedback": bool(taught),
+        **feedback,
     }, notes
 
 

@@ -2,23 +2,48 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.signal import lfilter
+from scipy.special import ndtri
 
-from labelsim.agents.protocol import NO_FEEDBACK, TRIAL, Cohort
-from labelsim.agents.signal_detection import SignalDetection, SignalDetectionSettings
-from labelsim.agents.tasks import TaskSet
+from labelsim.agents.protocol import NO_FEEDBACK
+from labelsim.agents.signal_detection import SignalDetectionSettings
 from labelsim.crowd.answers import UNKNOWN, IndexedLog, offsets
 from labelsim.crowd.model import CrowdModel
+from labelsim.crowd.scores import suggests_yes
 from labelsim.scenarios.draws import Draws
 
 DEFAULTS = SignalDetectionSettings()
 MOST_ANSWERS = 45_000
 # Beyond this, another task says more than another answer to the same one.
 ENOUGH_VOTES = 20
+
+
+@dataclass(frozen=True)
+class History:
+    """Every trial of the sampled workers, each worker's together and in order."""
+
+    starts: np.ndarray
+    """Per worker."""
+    places: np.ndarray
+    """Per sampled answer: its trial."""
+    feedback: np.ndarray
+    suggestion: np.ndarray
+    recent: np.ndarray
+    """The mean of the worker's recent evidence, per unit of sensitivity."""
+
+    @cached_property
+    def taught(self) -> bool:
+        return bool((self.feedback != NO_FEEDBACK).any())
+
+    @cached_property
+    def novelty(self) -> np.ndarray:
+        """How many times the usual length a step would be."""
+        lessons = np.cumsum(np.append(0, self.feedback != NO_FEEDBACK))
+        earlier = lessons[:-1] - np.repeat(lessons[self.starts[:-1]], np.diff(self.starts))
+        return 1 + DEFAULTS.feedback_novelty / np.sqrt(earlier + 1)
 
 
 @dataclass(frozen=True)
@@ -75,49 +100,34 @@ class Pilot:
         known = self.log.truth[self.log.answers.task] != UNKNOWN
         return self.table["feedback"].to_numpy(bool)[self.log.table_rows] & known
 
-    def expectation(self, learning_rate: float) -> np.ndarray:
-        """Per answer: the log-odds of the prevalence that feedback had taught its worker."""
-        if not self.shown.any():
-            return np.zeros(len(self.rows))
-        pages = self._history.pages.copy()
-        pages["noise"] = 0
-        return self._margins(pages, learning_rate, prevalence_weight=1.0, evidence_pull=0.0)
-
-    def recent(self, learning_rate: float) -> np.ndarray:
-        """Per answer: the mean of its worker's recent evidence, per unit of sensitivity."""
-        pages = self._history.pages.copy()
-        margins = self._margins(pages, learning_rate, prevalence_weight=0.0, evidence_pull=1.0)
-        return pages["noise"][self._history.places] - margins
-
-    def _margins(
-        self,
-        pages: np.ndarray,
-        learning_rate: float,
-        prevalence_weight: float,
-        evidence_pull: float,
-    ) -> np.ndarray:
-        """Have the annotator model itself remember: its plain slider shows where it stands."""
-        settings = SignalDetectionSettings(
-            sensitivity=0.0,
-            sensitivity_spread=0.0,
-            bias=0.0,
-            bias_spread=0.0,
-            slider_gain=1.0,
-            slider_gain_spread=0.0,
-            yes_boost=0.0,
-            learning_rate=learning_rate,
-            prevalence_weight=prevalence_weight,
-            evidence_pull=evidence_pull,
-        )
-        one = np.zeros(1, np.int8)
-        cohort = Cohort("pilot", len(self.workload), TaskSet(1, 0, *[one] * 4), self.draws)
-        people = SignalDetection(settings, cohort)
-        for member, (first, end) in enumerate(pairwise(self._history.starts.tolist())):
-            people.answer(member, pages[first:end])
-        return logit(pages["answer"][self._history.places])
+    @cached_property
+    def suggestion(self) -> np.ndarray:
+        """Per answer of the whole log: 1 where yes was suggested, -1 where no, and else 0."""
+        answers = self.log.answers
+        if answers.score is None or answers.shown is None:
+            return np.zeros(len(answers.task))
+        score = answers.score[answers.task]
+        return np.where(suggests_yes(score), 1.0, -1.0) * (answers.shown & ~np.isnan(score))
 
     @cached_property
-    def _history(self) -> "_History":
+    def misled(self) -> np.ndarray:
+        """(No, yes) class x task: how far the model errs if the task is of that class.
+
+        A standard normal rank within the class, and 0 for a task without a score.
+        """
+        misled, answers = np.zeros((2, len(self.tasks))), self.log.answers
+        if answers.score is None:
+            return misled
+        score = answers.score[self.tasks]
+        scored = ~np.isnan(score)
+        for truth, side in enumerate((-1, 1)):
+            own = np.sort(score[scored & (self.seems_positive == truth)])
+            places = sum(np.searchsorted(own, score[scored], end) for end in ("left", "right"))
+            misled[truth, scored] = -side * ndtri((places / 2 + 0.5) / (len(own) + 1))
+        return misled
+
+    @cached_property
+    def history(self) -> History:
         answers, truth = self.log.answers, self.log.truth
         if self.order is None:
             # A file's own order may be by class, which nobody met.
@@ -129,22 +139,17 @@ class Pilot:
             np.lexsort((self.log.table_rows[played], when[played], answers.worker[played]))
         ]
         task = answers.task[played]
-        pages = np.zeros(len(played), TRIAL)
-        pages["noise"] = np.where(truth == UNKNOWN, answers.yes_share, truth)[task] - 0.5
-        pages["feedback"] = np.where(self.shown[played], truth[task], NO_FEEDBACK)
         places = np.zeros(len(answers.task), int)
         places[played] = np.arange(len(played))
         counts = np.bincount(answers.worker[played])
-        return _History(pages, offsets(counts[counts > 0]), places[self.rows])
-
-
-@dataclass(frozen=True)
-class _History:
-    pages: np.ndarray
-    """Every trial of the sampled workers, each worker's together and in order."""
-    starts: np.ndarray
-    places: np.ndarray
-    """Where each sampled answer stands in `pages`."""
+        starts = offsets(counts[counts > 0])
+        looks = np.where(truth == UNKNOWN, answers.yes_share, truth)[task] - 0.5
+        rate = DEFAULTS.evidence_rate
+        recent = [lfilter([0, rate], [1, rate - 1], own) for own in np.split(looks, starts[1:-1])]
+        feedback = np.where(self.shown[played], truth[task], NO_FEEDBACK).astype(np.int8)
+        return History(
+            starts, places[self.rows], feedback, self.suggestion[played], np.concatenate(recent)
+        )
 
 
 def sample_pilot(table: pd.DataFrame, log: IndexedLog, draws: Draws) -> Pilot:

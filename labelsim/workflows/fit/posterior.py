@@ -5,7 +5,8 @@ negatives that this model's normal difficulty does not.
 
 Each answer has a hidden margin, which is above zero for a yes (a probit model). Given the margins,
 a task or a worker is a normal regression. Those are integrated out when the crowd's parameters
-move, or the chain would crawl where each has only a few answers.
+move, or the chain would crawl where each has only a few answers. The criterion's settings are a
+regression too, on its slopes at the point that the warm-up finds.
 """
 
 import math
@@ -16,10 +17,12 @@ import numpy as np
 from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 from labelsim.crowd.answers import UNKNOWN
+from labelsim.workflows.fit.criteria import Criteria, expected_criteria
 from labelsim.workflows.fit.pilot import DEFAULTS, Pilot
 
 Values = dict[str, float]
 """Settings of the signal-detection model, by key."""
+_FREEDOM = 4
 
 
 class Prior(NamedTuple):
@@ -29,27 +32,40 @@ class Prior(NamedTuple):
     low: float = 0.0
     high: float = 15.0
 
+    def scaled(self, value: float) -> float:
+        return math.log(value) if self.of_logarithm else value
+
+    def unscaled(self, value: float) -> float:
+        return min(
+            max(math.exp(min(value, 10)) if self.of_logarithm else value, self.low), self.high
+        )
+
     def log_density(self, value: np.ndarray | float) -> np.ndarray:
-        """Student's t with four degrees of freedom, so that an unusual crowd overrules it."""
+        """Student's t with few degrees of freedom, so that an unusual crowd overrules it."""
         gap = np.log(value / self.centre) if self.of_logarithm else value - self.centre
-        return -2.5 * np.log1p((gap / self.width) ** 2 / 4)
+        return -(_FREEDOM + 1) / 2 * np.log1p((gap / self.width) ** 2 / _FREEDOM)
 
 
 # Three votes a task say little about difficulty. Its prior is where public crowd logs put it.
 PRIORS = {
     "sensitivity": Prior(2.0, 1.5),
     "sensitivity_spread": Prior(1.0, 0.6, of_logarithm=True, low=0.01),
-    "difficulty": Prior(0.32, 0.3, of_logarithm=True, low=0.005),
+    "difficulty": Prior(0.28, 0.3, of_logarithm=True, low=0.005, high=4.0),
     "difficulty_contrast": Prior(0.0, 0.22, low=-0.95, high=0.95),
     "bias": Prior(0.0, 0.8, low=-15.0),
     "bias_spread": Prior(0.45, 0.6, of_logarithm=True, low=0.01),
-    "prevalence_weight": Prior(DEFAULTS.prevalence_weight, 0.4),
-    "learning_rate": Prior(DEFAULTS.learning_rate, 1.2, of_logarithm=True, low=0.001, high=1.0),
+    "misleading": Prior(0.008, 0.6, of_logarithm=True, low=0.0001, high=0.12),
+    "overlap": Prior(0.5, 0.5, low=-0.99, high=0.99),
+    "feedback_step": Prior(DEFAULTS.feedback_step, 0.2, of_logarithm=True, low=0.001, high=3.0),
+    "feedback_fade": Prior(DEFAULTS.feedback_fade, 1.0, of_logarithm=True, low=1e-5, high=0.08),
+    "suggestion_weight": Prior(DEFAULTS.suggestion_weight, 1.0, low=-15.0),
 }
-REPLAYED_RATES = np.geomspace(0.004, 0.8, 32)
-LEARNING_RATES = np.geomspace(0.004, 0.8, 373)
-"""Feedback is replayed at the first, and interpolated to these. A long log pins the rate down more
-finely than the replays' steps, and rounding it would bias the weight that goes with it."""
+HELD = DEFAULTS.model_dump() | {"overlap": 0.0}
+"""The values of keys that a log does not determine. `overlap` is the assistant's."""
+CRITERION_KEYS = ("bias", "feedback_step", "feedback_fade", "suggestion_weight")
+_SWEEPS_PER_EXPANSION = 15
+_NUDGE = 0.05
+"""The finite difference that gives a slope."""
 
 
 class Draw(NamedTuple):
@@ -61,7 +77,7 @@ class Draw(NamedTuple):
     sensitivity: np.ndarray
     """Per worker."""
     bias: np.ndarray
-    """Per worker."""
+    """Per worker: their own lean."""
     criterion: np.ndarray
     """Per answer."""
     margin: np.ndarray
@@ -74,78 +90,98 @@ class Chain:
     def __init__(self, pilot: Pilot, free: Collection[str]) -> None:
         self.pilot, self.free = pilot, free
         self.random = pilot.draws.stream("chain")
-        self.crowd = {key: getattr(DEFAULTS, key) for key in PRIORS}
+        self.crowd = {key: PRIORS[key].centre if key in free else HELD[key] for key in PRIORS}
         self.side = 2.0 * pilot.yes - 1
         self.positive = pilot.seems_positive
         self.signal = self.positive - 0.5
         self.sensitivity = np.full(len(pilot.workload), DEFAULTS.sensitivity)
-        self.bias = np.zeros(len(pilot.workload))
-        self.pull = DEFAULTS.evidence_pull * pilot.recent(DEFAULTS.learning_rate)
+        self.lean = np.zeros(len(pilot.workload))
+        self.keys = [key for key in CRITERION_KEYS if key in free]
+        self.likeliest = np.array([PRIORS[key].scaled(self.crowd[key]) for key in self.keys])
+        self._expand()
 
-        # Expectations are centred, so that their weight does not trade off against the bias.
-        replayed, self.rates = REPLAYED_RATES, LEARNING_RATES
-        if "learning_rate" not in free:
-            replayed = self.rates = np.array([DEFAULTS.learning_rate])
-        taught = np.array([pilot.expectation(float(rate)) for rate in replayed])
-        self.blends = np.column_stack(
-            [np.interp(self.rates, replayed, row) for row in np.eye(len(replayed))]
+    def _expand(self) -> None:
+        """Take the criterion as `base + values @ slopes + sensitivity * pull`, near here."""
+        history, worker = self.pilot.history, self.pilot.worker
+
+        def criteria(values: np.ndarray, widening: float = 0.0) -> Criteria:
+            crowd = self.crowd | self._unscaled(values)
+            return expected_criteria(history, crowd, self.sensitivity, widening)
+
+        self.values = self.origin = self.likeliest
+        mean, self.jitter = criteria(self.values)
+        slopes = [
+            criteria(self.values + nudge).mean - criteria(self.values - nudge).mean
+            for nudge in _NUDGE * np.eye(len(self.keys))
+        ]
+        self.slopes = np.reshape(slopes, (len(self.keys), len(mean))) / (2 * _NUDGE)
+        self.pull = (criteria(self.values, _NUDGE).mean - mean) / _NUDGE
+        self.base = mean - self.values @ self.slopes - self.sensitivity[worker] * self.pull
+        self.own_slopes = np.reshape(
+            [np.bincount(worker, slope) for slope in self.slopes], (len(self.keys), len(self.lean))
         )
-        """Rates x replays."""
-        self.mean_taught = self.blends @ taught.mean(axis=1)
-        self.taught = taught - taught.mean(axis=1, keepdims=True)
-        self.taught_squares = np.vecdot(self.blends @ (self.taught @ self.taught.T), self.blends)
-        self.rate = len(self.rates) // 2
+        self.slope_products = self.slopes @ self.slopes.T
+
+    def _unscaled(self, values: np.ndarray) -> Values:
+        pairs = zip(self.keys, values.tolist(), strict=True)
+        return {key: PRIORS[key].unscaled(value) for key, value in pairs}
 
     def run(self, warm_up: int, draws: int, apart: int) -> Iterator[Draw]:
         task, worker = self.pilot.task, self.pilot.worker
         for sweep in range(1 - warm_up, draws * apart + 1):
-            if sweep == -warm_up // 2 and "learning_rate" in self.free:
-                # Feedback also fades recent evidence, at a rate that is now roughly known.
-                self.pull = DEFAULTS.evidence_pull * self.pilot.recent(self.crowd["learning_rate"])
-            sensitivity, bias = self.sensitivity[worker], self.bias[worker]
-            lean = self.crowd["prevalence_weight"] * self._taught()
-            criterion = bias - lean + sensitivity * self.pull
-            margin = self._above_zero(self.side * (sensitivity * self.signal[task] - criterion))
-            margin *= self.side
+            if sweep < 0 and sweep % _SWEEPS_PER_EXPANSION == 0 and self.pilot.history.taught:
+                self._expand()
+            sensitivity, shared = self.sensitivity[worker], self.values @ self.slopes
+            criterion = self.base + shared + self.lean[worker] + sensitivity * self.pull
+            margin, luck = self._draw_margins(sensitivity * self.signal[task] - criterion)
+            criterion += luck
             if sweep > 0 and sweep % apart == 0:
-                yield self._state(criterion, margin)
+                crowd = self.crowd | self._unscaled(self.values)
+                people = self.sensitivity, self.lean
+                yield Draw(crowd, self.positive, self.signal, *people, criterion, margin)
             if sweep % apart == 0:
                 self._draw_classes()
             self._draw_tasks(sensitivity, margin + criterion)
-            looks = self.signal[task] - self.pull
-            self._draw_sensitivities(looks, margin + bias - lean)
-            unexplained = margin - self.sensitivity[worker] * looks
-            self._draw_biases(lean - unexplained)
-            if "prevalence_weight" in self.free:
-                self._draw_learning(unexplained + self.bias[worker])
+            looks, evidence = self.signal[task] - self.pull, margin + self.base + luck
+            self._draw_sensitivities(looks, evidence + shared + self.lean[worker])
+            self._draw_criteria(self.sensitivity[worker] * looks - evidence)
+            if "difficulty" in self.free:
+                self._draw_gap(evidence + self.values @ self.slopes + self.lean[worker])
 
-    def _taught(self) -> np.ndarray:
-        """Per answer: the centred expectation at the current rate."""
-        used = np.flatnonzero(self.blends[self.rate])
-        return self.blends[self.rate, used] @ self.taught[used]
-
-    def _state(self, criterion: np.ndarray, margin: np.ndarray) -> Draw:
-        crowd = dict(self.crowd)
-        if "bias" in self.free:
-            crowd["bias"] += crowd["prevalence_weight"] * self.mean_taught[self.rate]
-        return Draw(
-            crowd, self.positive, self.signal, self.sensitivity, self.bias, criterion, margin
-        )
+    def _draw_margins(self, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+        """Also how far the luck of earlier errors had moved each criterion."""
+        if not self.pilot.history.taught:
+            return self.side * self._above_zero(self.side * mean), 0.0
+        scale, share = self.side * np.sqrt(1 + self.jitter), self.jitter / (1 + self.jitter)
+        margin = scale * self._above_zero(mean / scale)
+        doubt = np.sqrt(share) * self.random.standard_normal(len(mean))
+        return margin, share * (mean - margin) + doubt
 
     def _draw_tasks(self, sensitivity: np.ndarray, evidence: np.ndarray) -> None:
-        task = self.pilot.task
+        task, side = self.pilot.task, 2.0 * self.positive - 1
         precision = np.bincount(task, sensitivity**2)
         total = np.bincount(task, sensitivity * evidence)
+        misled = np.where(self.positive, self.pilot.misled[1], self.pilot.misled[0])
 
-        def spread(crowd: Values, side: np.ndarray | float) -> np.ndarray | float:
-            return crowd["difficulty"] * (1 + side * crowd["difficulty_contrast"])
+        def usual(crowd: Values) -> tuple[np.ndarray, np.ndarray]:
+            """The mean and spread of a task that does not mislead, given the model's score."""
+            spread = crowd["difficulty"] * (1 + side * crowd["difficulty_contrast"])
+            mean = side * (0.5 - spread * crowd["overlap"] * misled)
+            return mean, spread * math.sqrt(1 - crowd["overlap"] ** 2)
 
-        def fit(crowd: Values, side: np.ndarray | float) -> np.ndarray:
-            return _log_evidence(precision, total, side / 2, spread(crowd, side))
+        def fits(crowd: Values) -> tuple[np.ndarray, np.ndarray | float]:
+            """If the task looks like its own class, and if like the other."""
+            (mean, spread), share = usual(crowd), crowd["misleading"]
+            plain = _log_evidence(precision, total, mean, spread) + math.log1p(-share)
+            if not share:
+                return plain, -np.inf
+            return plain, _log_evidence(precision, total, mean - side, spread) + math.log(share)
 
-        side = 2.0 * self.positive - 1
-        self._move(("difficulty", "difficulty_contrast"), lambda crowd: fit(crowd, side))
-        mean, deviation = _updated(precision, total, side / 2, spread(self.crowd, side))
+        keys = ("difficulty", "difficulty_contrast", "misleading", "overlap")
+        self._move(keys, lambda crowd: np.logaddexp(*fits(crowd)))
+        self.misleads = self.random.random(len(side)) > expit(np.subtract(*fits(self.crowd)))
+        mean, spread = usual(self.crowd)
+        mean, deviation = _updated(precision, total, mean - side * self.misleads, spread)
         self.signal = mean + deviation * self.random.standard_normal(len(mean))
 
     def _draw_classes(self) -> None:
@@ -170,31 +206,60 @@ class Chain:
         mean, deviation = _updated(precision, total, *usual)
         self.sensitivity = sees * deviation * self._above_zero(mean / deviation)
 
-    def _draw_biases(self, leaning: np.ndarray) -> None:
+    def _draw_criteria(self, leaning: np.ndarray) -> None:
+        """The shared settings, with people's leans integrated out, and then those leans."""
         count, total = self.pilot.workload, np.bincount(self.pilot.worker, leaning)
-        self._move(
-            ("bias", "bias_spread"),
-            lambda crowd: _log_evidence(count, total, crowd["bias"], crowd["bias_spread"]),
-        )
-        mean, deviation = _updated(count, total, self.crowd["bias"], self.crowd["bias_spread"])
-        self.bias = mean + deviation * self.random.standard_normal(len(mean))
+        priors = [PRIORS[key] for key in self.keys]
+        centres = np.array([prior.scaled(prior.centre) for prior in priors])
+        # Student's t is a normal whose precision is drawn from a gamma distribution.
+        room = np.array([_FREEDOM * prior.width**2 for prior in priors])
+        firmness = self.random.gamma((_FREEDOM + 1) / 2, 2 / (room + (self.values - centres) ** 2))
+        absorbed = self.own_slopes / (count + self.crowd["bias_spread"] ** -2)
+        precision = self.slope_products - absorbed @ self.own_slopes.T + np.diag(firmness)
+        covariance = np.linalg.inv(precision)
+        mean = covariance @ (self.slopes @ leaning - absorbed @ total + firmness * centres)
+        self.values = mean + np.linalg.cholesky(covariance) @ self.random.standard_normal(len(mean))
+        # The slopes hold only nearby, so the next expansion goes part of the way.
+        ahead = self._unscaled(np.clip(mean, self.origin - 1, self.origin + 1))
+        self.likeliest = np.array([PRIORS[key].scaled(value) for key, value in ahead.items()])
 
-    def _draw_learning(self, unexplained: np.ndarray) -> None:
-        prior = PRIORS["prevalence_weight"]
-        regression = (
-            self.taught_squares,
-            self.blends @ (self.taught @ unexplained),
-            prior.centre,
-            prior.width,
+        total -= self.values @ self.own_slopes
+        self._move(
+            ("bias_spread",), lambda crowd: _log_evidence(count, total, 0.0, crowd["bias_spread"])
         )
-        mean, deviation = _updated(*regression)
-        fit = _log_evidence(*regression) + log_ndtr(mean / deviation)
-        fit += PRIORS["learning_rate"].log_density(self.rates)
-        self.rate = int(np.argmax(fit + self.random.gumbel(size=len(fit))))
-        if "learning_rate" in self.free:
-            self.crowd["learning_rate"] = float(self.rates[self.rate])
-        weights = deviation * self._above_zero(mean / deviation)
-        self.crowd["prevalence_weight"] = float(weights[self.rate])
+        mean, deviation = _updated(count, total, 0.0, self.crowd["bias_spread"])
+        self.lean = mean + deviation * self.random.standard_normal(len(mean))
+
+    def _draw_gap(self, evidence: np.ndarray) -> None:
+        """Move the classes apart or together, and leave the evidence within each as it is.
+
+        That trades everyone's sensitivity against the difficulty. The other steps do so only
+        slowly where tasks differ more than the classes do.
+        """
+        task, own = self.pilot.task, self.sensitivity[self.pilot.worker]
+        centre = np.where(self.misleads == self.positive, -0.5, 0.5)
+        scaled = own * (centre[task] - self.pull)
+        rest = evidence - own * (self.signal - centre)[task]
+        precision = scaled @ scaled
+        if precision < 1:
+            return
+        factor = (scaled @ rest + math.sqrt(precision) * self.random.standard_normal()) / precision
+        if factor <= 0:
+            return
+        powers = {"sensitivity": 1, "sensitivity_spread": 1, "difficulty": -1}
+        moved = {key: self.crowd[key] * factor**power for key, power in powers.items()}
+        gain = sum(
+            PRIORS[key].log_density(new) - PRIORS[key].log_density(self.crowd[key])
+            for key, new in moved.items()
+        )
+        allowed = all(
+            key in self.free and PRIORS[key].low < new < PRIORS[key].high
+            for key, new in moved.items()
+        )
+        if allowed and gain > -self.random.exponential():
+            self.crowd |= moved
+            self.sensitivity = self.sensitivity * factor
+            self.signal = centre + (self.signal - centre) / factor
 
     def _move(self, keys: tuple[str, ...], fit: Callable[[Values], np.ndarray]) -> None:
         """A Metropolis step for each free key; heavy-tailed steps suit any amount of data."""

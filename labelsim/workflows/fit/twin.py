@@ -73,7 +73,7 @@ def fit_twin(log: Sources, **read_options: Any) -> Twin:
 
     plausible = _as_settings(crowd.plausible, pilot.log)
     counted = {key: _rounded(value) for key, value in counted.items()}
-    lacking = {f"{GROUP}.{key}": reason for key, reason in crowd.lacking.items()} | {
+    lacking = {f"{GROUP}.{key}": why for key, why in crowd.lacking.items() if key != "overlap"} | {
         key: "too few durations, or no order" if "duration" in table else "no `duration` column"
         for key in (f"{GROUP}.{name}" for name in _PACE)
         if key not in counted
@@ -107,7 +107,10 @@ def _rounded(value: Any) -> Any:
 
 def _as_settings(fitted: pd.DataFrame, log: IndexedLog) -> pd.DataFrame:
     settings = fitted.drop(columns="prevalence").add_prefix(f"{GROUP}.")
-    settings = settings.rename(columns={f"{GROUP}.yes_rate": f"{CARELESS}.yes_rate"})
+    elsewhere = {"yes_rate": CARELESS, "overlap": "assistant"}
+    settings = settings.rename(
+        columns={f"{GROUP}.{key}": f"{table}.{key}" for key, table in elsewhere.items()}
+    )
     settings["tasks.prevalence"] = prevalence(log, fitted["prevalence"])
     return settings.map(_rounded)
 
