@@ -45,7 +45,7 @@ HELD = {
     "prevalence_weight": 0.4,
     "learning_rate": 0.0,
     "told_weight": 1.0,
-    "payoff_weight": 0.5,
+    "payoff_weight": 0.6,
     "evidence_pull": 0.2,
     "evidence_rate": 0.02,
     "slider_gain": 2.6,
