@@ -97,12 +97,14 @@ def clean(
         by_task["score"] = score
     columns |= {role: spread(values, task.codes, 0) for role, values in by_task.items()}
 
-    repeated, afresh = _repeats(task, worker, answered, columns)
+    revised = options.revised and "shown" in columns
+    repeated, afresh = _repeats(task, worker, answered, columns, revised)
     if len(repeated):
         answered[repeated] = False
         notes.append(
             Dropped(
-                "Dropped {}: a person's first answer to a task counts.",
+                "Dropped {}: a person's first answer to a task counts"
+                + (", or for half of the tasks that with the suggestion." if revised else "."),
                 counted(len(repeated), "repeated answer"),
             )
         )
@@ -206,6 +208,7 @@ def _read_names(log: RawLog, keep_types: bool, source: str) -> dict[str, Names]:
 def _read_details(log: RawLog, source: str) -> dict[str, np.ndarray]:
     """The columns of times, counts and flags. No label needs them, so they never stop the work."""
     readers = {"time": times.elapsed, "duration": times.durations, "trial": _trials}
+    readers["miss_weight"] = numbers
     columns = {}
     for role, read in (readers | dict.fromkeys(("feedback", "reviewed", "shown"), flags)).items():
         if role in log.columns:
@@ -253,7 +256,7 @@ def _trials(cells: pd.Series, source: str) -> np.ndarray:
 
 
 def _repeats(
-    task: Names, worker: Names, answered: np.ndarray, columns: dict[str, np.ndarray]
+    task: Names, worker: Names, answered: np.ndarray, columns: dict[str, np.ndarray], revised: bool
 ) -> tuple[np.ndarray, int]:
     """The rows that are not a person's first answer to their task, and how many are no copies."""
 
@@ -274,6 +277,8 @@ def _repeats(
     rows = np.flatnonzero(spread(affected, task.codes, False) & answered)
     keys = pairs(rows)
     when = [columns[role][rows] for role in ("shown", "trial", "time") if role in columns]
+    if revised:
+        when.append(columns["shown"][rows] ^ (task.codes[rows] % 2 != worker.codes[rows] % 2))
     order = np.lexsort([*when, keys])
     repeated = rows[order[1:][np.diff(keys[order]) == 0]]
     said = [columns[role][rows] for role in ("label", "probability") if role in columns]

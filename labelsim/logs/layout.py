@@ -25,6 +25,7 @@ USUAL: dict[str, Sequence[str]] = {
     "score": ("score",),
     "shown": ("shown",),
     "feedback": ("feedback",),
+    "miss_weight": ("miss_weight", "payoff"),
     "trial": ("trial",),
     "time": ("time", "timestamp"),
     "duration": ("duration",),

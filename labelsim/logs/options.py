@@ -39,6 +39,7 @@ class Options:
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    revised: bool = False
 
     @property
     def answer(self) -> str | None:

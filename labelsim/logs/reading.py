@@ -48,6 +48,7 @@ def read_log(
     encoding: str | None = None,
     sheet: OneOrMore = None,
     header: bool | None = None,
+    revised: bool = False,
 ) -> pd.DataFrame:
     """Read a file, a DataFrame or a list of them as the judgment table: a row for each answer.
 
@@ -57,7 +58,8 @@ def read_log(
     of a doubtful one. `gold` is a separate table of tasks and truths, and `reviews` is one of the
     truths that an expert gave to production tasks. `scores` has a model's output: `task` and
     `score`, or `task` and a `p_CLASS` for each class. `format`, `encoding`, `sheet` and `header`
-    say what was not recognised about the files.
+    say what was not recognised about the files. Where people answered before and after a
+    suggestion was `shown`, `revised` keeps the second answer of every other pair, as `fit` needs.
 
     The result's `attrs["notes"]` says what was read and what was left out, and `attrs["classes"]`
     has the log's spelling of the `positive` class (a list if several were named) and the
@@ -73,6 +75,7 @@ def read_log(
         *(task, _several(worker), label, probability, truth, scale is not None),
         *map(_several, (positive, negative, skip)),
     )
+    options = replace(options, revised=revised)
     earlier = frame.attrs if frame is not None and _was_read(frame) else {}
     if frame is not None and earlier:
         options = _not_yet_applied(options, earlier["classes"], list(frame.columns))

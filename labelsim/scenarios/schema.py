@@ -14,6 +14,7 @@ from labelsim.scenarios.section import ONE_OR_MORE, Amount, Section, Share
 FORMAT: Final = 2
 MAX_TASKS = 10_000_000
 MAX_PEOPLE = 200_000
+MAX_MISS_WEIGHT = 1_000
 MAX_VOTES = 1_000
 MOST_ASSISTANT_BIAS = 10.0
 USUAL_TASKS = {"count": 750, "prevalence": 0.2}
@@ -21,7 +22,7 @@ USUAL_GOLD = {"count": 580, "prevalence": 0.2}
 
 Votes = Annotated[int, Field(ge=1, le=MAX_VOTES)]
 Trials = Annotated[int, Field(ge=1, le=MAX_TASKS)]
-MissWeight = Annotated[float, Field(gt=0, le=1000)]
+MissWeight = Annotated[float, Field(gt=0, le=MAX_MISS_WEIGHT)]
 Hours = Annotated[float, Field(ge=0, le=1e6)]
 
 

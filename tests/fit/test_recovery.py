@@ -123,6 +123,25 @@ def test_tells_a_suggestions_pull_from_errors_that_the_model_shares(crowd_scenar
     assert "suggestion_weight" in reasons(fit_twin(logs[1]))
 
 
+def test_answers_before_and_after_a_suggestion_show_its_pull(crowd_scenario):
+    before, after = (
+        labelsim.simulate(crowd_scenario({"assistant.show": show}, suggestion_weight=0.9))
+        for show in (False, True)
+    )
+    pairs = before.assign(shown=False).merge(after[["task", "worker"]])
+    pairs = pd.concat([pairs, after.merge(before[["task", "worker"]])])
+    assert not labelsim.read_log(pairs)["shown"].any()
+    assert_recovered([fit_twin(pairs)], {"suggestion_weight": (0.9, 0.5)})
+
+
+def test_recovers_the_response_to_pay(crowd_scenario):
+    blocks = [{"trials": 20, "miss_weight": weight, "name": str(weight)} for weight in (0.5, 4.0)]
+    schedule = {"contest.blocks": blocks, "contest.cycles": 100, "labels.votes": 6}
+    log = labelsim.simulate(crowd_scenario(schedule, payoff_weight=1.2))
+    twin = fit_twin(log.assign(miss_weight=log["block"].astype(str).astype(float)))
+    assert_recovered([twin], {"payoff_weight": (1.2, 0.4), "bias": (0.35, 0.5)})
+
+
 def test_recovers_tasks_that_mislead_everyone(crowd_scenario):
     scenario = crowd_scenario(
         {"labels.votes": 9}, sensitivity=3.5, difficulty=0.15, misleading=0.05

@@ -1,4 +1,4 @@
-"""Where feedback and suggestions are expected to have put the criterion at each answer.
+"""Where feedback, suggestions and pay are expected to have put the criterion at each answer.
 
 The steps follow from the errors that the model expects, not from those that the worker made. Real
 people also repeat their last answers, which would hide the steps from a regression on their own.
@@ -38,6 +38,7 @@ def expected_criteria(
         spread *= 1 + side * crowd["difficulty_contrast"]
         trials = history.starts, history.feedback, side * (own + widening) / 2, spread, step
         _add_steps(mean, variance, *trials, crowd["misleading"], crowd["feedback_fade"])
+    mean -= DEFAULTS.prevalence_weight * crowd["payoff_weight"] * history.pay
     return Criteria(mean[history.places], variance[history.places])
 
 

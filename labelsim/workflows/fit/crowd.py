@@ -64,9 +64,8 @@ def fit_crowd(pilot: Pilot, people: int) -> FittedCrowd:
     settings["prevalence"] = _prevalences(pilot)
     held = {key: HELD[key] for key in settings if key in lacking}
     free = [key for key in settings if key not in held]
-    wanted = matching.fitted_rates(pilot, draws)
     settings = _paired(settings.assign(**held))
-    settings = matching.matched(pilot, settings, guessers / people, free, wanted)
+    settings = matching.matched(pilot, draws, settings, guessers / people, free)
     return FittedCrowd(settings[free], guessers, lacking)
 
 
@@ -126,6 +125,7 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
             (known & compared).sum() >= 20,
             "fewer than 20 tasks with a truth and a second answer",
         ),
+        (["payoff_weight"], np.ptp(pilot.pay[pilot.rows]) > 0, "no `miss_weight` that varies"),
         (shared, (compared | scored).sum() >= 20, "fewer than 20 tasks with a second answer"),
         (
             ["difficulty_contrast"],

@@ -2,7 +2,8 @@
 
 The simulator draws normal people whose quality is unrelated to their workload. In a real log the
 prolific weigh most, and nothing is quite normal. So each worker is weighted by their answers, and
-the settings are then moved until one answer, and a majority of nine, err as in the fitted crowd.
+the settings are then moved until one answer, and a majority of nine, err as in the fitted crowd,
+and until people agree with a model's label, seen or unseen, as often as in the log.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares, minimize
-from scipy.special import bdtrc, ndtr
+from scipy.special import bdtrc, ndtr, ndtri
 
 from labelsim.workflows.fit.criteria import expected_criteria
 from labelsim.workflows.fit.pilot import Pilot
@@ -19,7 +20,10 @@ from labelsim.workflows.fit.posterior import PRIORS, Draw
 PANEL = 9
 CARELESS = 0.5
 """The sensitivity below which someone is right at most 60% of the time."""
-MOVED = ("sensitivity", "sensitivity_spread", "bias", "difficulty", "difficulty_contrast")
+MOVED = (
+    *("sensitivity", "sensitivity_spread", "bias", "difficulty", "difficulty_contrast"),
+    *("overlap", "suggestion_weight"),
+)
 # A rate that is off by this much costs as much as moving a setting by its standard error: one
 # answer's, then a panel's. Holding both tightly would bend the difficulty to make up the rest.
 _TOLERANCE = np.array([[0.01], [0.002]])
@@ -101,11 +105,12 @@ def bias_before_feedback(pilot: Pilot, draws: Sequence[Draw]) -> float:
 def fitted_rates(pilot: Pilot, draws: Sequence[Draw]) -> np.ndarray:
     """How often the log's own workers say yes to its own tasks: (one, panel) x (no, yes) class.
 
-    A class that no task has is NaN.
+    They see no suggestion. A class that no task has is NaN.
     """
     random, lean = pilot.draws.stream("panels"), _unexplained_lean(pilot, draws)
     said, seen = np.zeros((2, 2)), np.zeros(2)
     for draw in draws:
+        unprompted = draw.criterion + draw.crowd["suggestion_weight"] * pilot.suggestion[pilot.rows]
         # Evenly spaced answers, in a list that has each worker's together, are distinct people.
         by_worker = np.argsort(random.permutation(len(pilot.workload))[pilot.worker], kind="stable")
         for side in np.unique(draw.positive).astype(int):
@@ -116,7 +121,7 @@ def fitted_rates(pilot: Pilot, draws: Sequence[Draw]) -> np.ndarray:
             if len(pilot.workload) < PANEL:
                 panel = random.choice(by_worker, panel.shape)
             evidence = draw.sensitivity[pilot.worker[panel]] * signal
-            yes = ndtr(evidence - draw.criterion[panel] + lean[side])
+            yes = ndtr(evidence - unprompted[panel] + lean[side])
             said[:, side] += yes.mean(), _majority(yes).mean()
             seen[side] += 1
     return said / np.where(seen, seen, np.nan)
@@ -149,9 +154,9 @@ def _criteria(pilot: Pilot, crowd: pd.Series) -> np.ndarray:
     """Over the log's trials: (mean beyond the bias, variance) x class x `_SENSITIVITIES`."""
     workers, positive = len(pilot.workload), pilot.seems_positive[pilot.task]
     classes = [own if own.any() else ~own for own in (~positive, positive)]
-    moments = []
+    unprompted, moments = {**crowd, "suggestion_weight": 0.0}, []
     for sensitivity in _SENSITIVITIES:
-        mean, variance = expected_criteria(pilot.history, crowd, np.full(workers, sensitivity))
+        mean, variance = expected_criteria(pilot.history, unprompted, np.full(workers, sensitivity))
         moments.append(
             [
                 (mean[own].mean() - crowd["bias"], mean[own].var() + variance[own].mean())
@@ -161,15 +166,18 @@ def _criteria(pilot: Pilot, crowd: pd.Series) -> np.ndarray:
     return np.transpose(moments)
 
 
-def simulated_rates(settings: pd.DataFrame, guessing: float, criteria: np.ndarray) -> np.ndarray:
-    """The same rates for the simulator's people, averaged over rows of settings."""
+def _by_task(
+    settings: pd.DataFrame, guessing: float, criteria: np.ndarray, suggestion: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of settings x class x kinds of task: the chance of a yes, and the share of such tasks.
+
+    The kinds are `_NODES` of difficulty, and then the same again for the tasks that mislead.
+    """
     given = {key: settings[key].to_numpy()[:, None, None, None] for key in settings}
     side = np.array([-1.0, 1.0])[:, None, None]
     spread = given["difficulty"] * (1 + side * given["difficulty_contrast"])
-    # The tasks of the second half of the nodes are those that mislead.
-    looks = side * (
-        np.repeat([0.5, -0.5], len(_NODES))[:, None] - spread * np.tile(_NODES, 2)[:, None]
-    )
+    centres = np.repeat([0.5, -0.5], len(_NODES))[:, None]
+    looks = side * (centres - spread * np.tile(_NODES, 2)[:, None])
     misleading = given["misleading"][..., 0]
     shares = np.concatenate([(1 - misleading) * _WEIGHTS, misleading * _WEIGHTS], axis=-1)
     sensitivity = np.maximum(given["sensitivity"] + given["sensitivity_spread"] * _NODES, 0)
@@ -177,26 +185,64 @@ def simulated_rates(settings: pd.DataFrame, guessing: float, criteria: np.ndarra
         np.concatenate([np.interp(sensitivity, _SENSITIVITIES, own) for own in moment], axis=1)
         for moment in criteria
     )
+    criterion = given["bias"] + mean - suggestion * given["suggestion_weight"]
     noise = np.sqrt(1 + given["bias_spread"] ** 2 + variance)
-    yes = np.minimum(ndtr((sensitivity * looks - given["bias"] - mean) / noise) @ _WEIGHTS, 1)
+    yes = np.minimum(ndtr((sensitivity * looks - criterion) / noise) @ _WEIGHTS, 1)
     if guessing:
         yes += guessing * (given["yes_rate"][..., 0] - yes)
-    return np.vecdot(np.array([yes, bdtrc(PANEL // 2, PANEL, yes)]), shares).mean(axis=1)
+    return yes, shares
+
+
+def _advised_counts(pilot: Pilot, draws: Sequence[Draw]) -> np.ndarray:
+    """(Answers, yeses) x (unseen, seen) x the model's (no, yes) x class, on tasks with a score."""
+    positive = np.mean([draw.positive for draw in draws], axis=0)[pilot.task]
+    advice, seen = pilot.advice[pilot.rows], pilot.suggestion[pilot.rows] != 0
+    cell = 2 * seen + (advice > 0)
+    counts = [
+        np.bincount(cell, counted * of_class, 4)
+        for counted in (advice != 0, (advice != 0) & pilot.yes)
+        for of_class in (1 - positive, positive)
+    ]
+    return np.reshape(counts, (2, 2, 2, 2)).transpose(0, 2, 3, 1)
+
+
+def _advised_rates(
+    settings: pd.DataFrame, guessing: float, criteria: np.ndarray, answers: np.ndarray
+) -> np.ndarray:
+    """The simulator's yes rates in those cells, with a model that says yes as often as the log's."""
+    says_yes = (answers[:, 1].sum(axis=0) + 0.5) / (answers.sum(axis=(0, 1)) + 1)
+    overlap = settings["overlap"].to_numpy()[:, None, None]
+    misled = overlap * np.outer([-1, 1], np.tile(_NODES, 2))
+    advised = ndtr((ndtri(says_yes)[:, None] - misled) / np.sqrt(1 - overlap**2))
+    rates = np.zeros(answers.shape)
+    for seen, label in np.ndindex(2, 2):
+        yes, shares = _by_task(settings, guessing, criteria, seen * (2 * label - 1))
+        weight = shares * (advised if label else 1 - advised)
+        rates[seen, label] = (np.vecdot(yes, weight) / weight.sum(axis=-1)).mean(axis=0)
+    return rates
 
 
 def matched(
-    pilot: Pilot, settings: pd.DataFrame, guessing: float, free: Sequence[str], wanted: np.ndarray
+    pilot: Pilot, draws: Sequence[Draw], settings: pd.DataFrame, guessing: float, free: Sequence[str]
 ) -> pd.DataFrame:
-    """Move the settings, in all rows alike, until the simulator has the wanted rates."""
+    """Move the settings, in all rows alike, until the simulator has the fitted crowd's rates."""
     # Feedback would undo a move of the bias, which only the first trials tell.
     keys = [key for key in MOVED if key in free and not (key == "bias" and pilot.history.taught)]
     if not keys:
         return settings
+    wanted, (answers, yeses) = fitted_rates(pilot, draws), _advised_counts(pilot, draws)
     criteria, error = _criteria(pilot, settings.loc[0]), settings[keys].std()
 
     def residuals(steps: np.ndarray) -> np.ndarray:
-        gaps = simulated_rates(_shifted(settings, steps * error), guessing, criteria) - wanted
-        return np.concatenate([np.nan_to_num(gaps / _TOLERANCE).ravel(), steps])
+        moved = _shifted(settings, steps * error)
+        yes, shares = _by_task(moved, guessing, criteria)
+        rates = np.vecdot(np.array([yes, bdtrc(PANEL // 2, PANEL, yes)]), shares).mean(axis=1)
+        gaps = [np.nan_to_num((rates - wanted) / _TOLERANCE).ravel(), steps]
+        if "overlap" in keys:
+            # In standard errors of a count, which are at most half the root of its answers.
+            excess = answers * _advised_rates(moved[:1], guessing, criteria, answers) - yeses
+            gaps.append((2 * excess / np.sqrt(answers + 1)).ravel())
+        return np.concatenate(gaps)
 
     best = least_squares(residuals, np.zeros(len(keys)), ftol=1e-3, max_nfev=12)
     return _shifted(settings, best.x * error)

@@ -69,6 +69,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
         "contest.min_trials": 0,
         "contest.prizes": [],
         "contest.practice": 0,
+        "contest.miss_weight": float(np.exp(np.median(pilot.pay))),
         # All come early and give their share in one sitting; they return if work is left.
         "contest.hours": 1.0,
         **{

@@ -14,6 +14,7 @@ from labelsim.crowd.answers import UNKNOWN, IndexedLog, offsets
 from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.scores import suggests_yes
 from labelsim.scenarios.draws import Draws
+from labelsim.scenarios.schema import MAX_MISS_WEIGHT
 
 DEFAULTS = SignalDetectionSettings()
 MOST_ANSWERS = 45_000
@@ -31,6 +32,8 @@ class History:
     """Per sampled answer: its trial."""
     feedback: np.ndarray
     suggestion: np.ndarray
+    pay: np.ndarray
+    """The logarithm of the miss weight."""
     recent: np.ndarray
     """The mean of the worker's recent evidence, per unit of sensitivity."""
 
@@ -70,7 +73,8 @@ class Pilot:
 
     @cached_property
     def yes(self) -> np.ndarray:
-        return self.value > 0.5
+        """The `label`, which a log may have asked for apart from the slider."""
+        return self.table["label"].to_numpy(bool)[self.log.table_rows[self.rows]]
 
     @cached_property
     def workload(self) -> np.ndarray:
@@ -101,13 +105,27 @@ class Pilot:
         return self.table["feedback"].to_numpy(bool)[self.log.table_rows] & known
 
     @cached_property
-    def suggestion(self) -> np.ndarray:
-        """Per answer of the whole log: 1 where yes was suggested, -1 where no, and else 0."""
+    def advice(self) -> np.ndarray:
+        """Per answer of the whole log: 1 where the model says yes, -1 no, and 0 without a score."""
         answers = self.log.answers
-        if answers.score is None or answers.shown is None:
+        if answers.score is None:
             return np.zeros(len(answers.task))
-        score = answers.score[answers.task]
-        return np.where(suggests_yes(score), 1.0, -1.0) * (answers.shown & ~np.isnan(score))
+        return (np.where(suggests_yes(answers.score), 1.0, -1.0) * ~np.isnan(answers.score))[
+            answers.task
+        ]
+
+    @cached_property
+    def suggestion(self) -> np.ndarray:
+        """The same, and 0 wherever the worker did not see it."""
+        return self.advice * (0 if self.log.answers.shown is None else self.log.answers.shown)
+
+    @cached_property
+    def pay(self) -> np.ndarray:
+        """Per answer of the whole log: the logarithm of its miss weight, and 0 without one."""
+        if "miss_weight" not in self.table:
+            return np.zeros(len(self.table))
+        weight = self.table["miss_weight"].to_numpy(float)[self.log.table_rows]
+        return np.log(np.where((weight > 0) & (weight <= MAX_MISS_WEIGHT), weight, 1))
 
     @cached_property
     def misled(self) -> np.ndarray:
@@ -147,9 +165,8 @@ class Pilot:
         rate = DEFAULTS.evidence_rate
         recent = [lfilter([0, rate], [1, rate - 1], own) for own in np.split(looks, starts[1:-1])]
         feedback = np.where(self.shown[played], truth[task], NO_FEEDBACK).astype(np.int8)
-        return History(
-            starts, places[self.rows], feedback, self.suggestion[played], np.concatenate(recent)
-        )
+        seen = feedback, self.suggestion[played], self.pay[played]
+        return History(starts, places[self.rows], *seen, np.concatenate(recent))
 
 
 def sample_pilot(table: pd.DataFrame, log: IndexedLog, draws: Draws) -> Pilot:

@@ -59,10 +59,11 @@ PRIORS = {
     "feedback_step": Prior(DEFAULTS.feedback_step, 0.2, of_logarithm=True, low=0.001, high=3.0),
     "feedback_fade": Prior(DEFAULTS.feedback_fade, 1.0, of_logarithm=True, low=1e-5, high=0.08),
     "suggestion_weight": Prior(DEFAULTS.suggestion_weight, 1.0, low=-15.0),
+    "payoff_weight": Prior(DEFAULTS.payoff_weight, 0.5),
 }
 HELD = DEFAULTS.model_dump() | {"overlap": 0.0}
 """The values of keys that a log does not determine. `overlap` is the assistant's."""
-CRITERION_KEYS = ("bias", "feedback_step", "feedback_fade", "suggestion_weight")
+CRITERION_KEYS = ("bias", "feedback_step", "feedback_fade", "suggestion_weight", "payoff_weight")
 _SWEEPS_PER_EXPANSION = 15
 _NUDGE = 0.05
 """The finite difference that gives a slope."""

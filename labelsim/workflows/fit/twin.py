@@ -66,6 +66,7 @@ def fit_twin(log: Sources, **read_options: Any) -> Twin:
     >>> twin = labelsim.fit_twin("examples/pilot.csv", positive="blast")
     >>> estimates, not_determined = twin.estimates, twin.defaults
     """
+    read_options.setdefault("revised", True)
     table = read_log(log, **read_options)
     pilot = sample_pilot(table, index_log(table), Draws(seed=1))
     crowd = fit_crowd(pilot, people_needed(pilot.log))
