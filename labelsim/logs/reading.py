@@ -73,9 +73,8 @@ def read_log(
     sources = [with_unanswered(one) if isinstance(one, pd.DataFrame) else one for one in sources]
     options = Options(
         *(task, _several(worker), label, probability, truth, scale is not None),
-        *map(_several, (positive, negative, skip)),
+        *(_several(positive), _several(negative), _several(skip), revised),
     )
-    options = replace(options, revised=revised)
     earlier = frame.attrs if frame is not None and _was_read(frame) else {}
     if frame is not None and earlier:
         options = _not_yet_applied(options, earlier["classes"], list(frame.columns))

@@ -150,6 +150,7 @@ class ContestState:
             notes.append(Note("{} of {} people were removed for a low score.", removed, played))
         if repeaters := np.count_nonzero(self.dealer.repeats_gold):
             reused = "{} people ran out of gold and met it again; raise gold.count to avoid that."
+            reused += " No real log has checked how well they recognise it."
             notes.append(Note(reused, repeaters))
         ledger = self.ledger
         return Outcome(

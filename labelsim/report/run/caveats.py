@@ -7,9 +7,16 @@ from labelsim.engine.results import RunTables
 from labelsim.engine.scoring import applicable_methods
 from labelsim.scenarios.schema import Scenario
 
-FEEDBACK_RANGE = (0.2, 0.8)
-PREVALENCE_RANGE = (0.06, 0.9)
+# Where docs/reproduce.md sets the model against real people.
+FEEDBACK_RANGE = (0.08, 0.8)
+TOLD_RANGE = (0.1, 0.9)
+STREAM_RANGE = (0.014, 0.9)
+MISS_WEIGHT_RANGE = (0.5, 2.0)
 LONGEST_CHECKED_TRIALS = 1200
+OLD_PEOPLE = (
+    "This scenario is format 1, so it has the people of labelsim 0.1, who answer feedback less as "
+    "real ones do. For today's, start the file with `format = 2`, or fit its log again."
+)
 
 
 def caveats(results: RunTables) -> list[str]:
@@ -31,6 +38,8 @@ def caveats(results: RunTables) -> list[str]:
             "A learner's queries are harder than gold, so the LLO methods, which calibrate on "
             "gold, can be far off on them. Judge those arms by their models."
         )
+    if results.scenario.format == 1:
+        said.append(OLD_PEOPLE)
     if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
         said.append(
             "Outside the range that was checked against people, so treat as extrapolation: "
@@ -46,24 +55,32 @@ def unchecked(scenario: Scenario) -> Iterator[str]:
             yield f"the {group.model} annotator model"
     if all(group.model != "signal-detection" for group in groups):
         return
-    shown = [scenario.gold.prevalence, *(block.gold_prevalence for block in blocks)]
-    if scenario.deals_gold and scenario.gold.feedback and _beyond(shown, FEEDBACK_RANGE):
-        yield "feedback on gold whose prevalence is not within {:.0%} to {:.0%}".format(
-            *FEEDBACK_RANGE
-        )
-    met = [
-        scenario.tasks.prevalence,
-        scenario.contest.told,
-        *(block.prevalence for block in blocks),
+    rules, stream = scenario.contest, [scenario.tasks.prevalence, *(b.prevalence for b in blocks)]
+    stream += scenario.tasks.periods
+    by_block = {block.feedback for block in blocks}
+    taught = [*stream] if scenario.tasks.feedback or "all" in by_block else []
+    if scenario.deals_gold and (scenario.gold.feedback or by_block & {"gold", "all"}):
+        taught += [scenario.gold.prevalence, *(block.gold_prevalence for block in blocks)]
+    told = [rules.told] + [
+        scenario.tasks.prevalence if block.prevalence is None else block.prevalence
+        for block in blocks
+        if block.announce
     ]
-    if _beyond(met, PREVALENCE_RANGE):
-        yield "a production or announced prevalence not within {:.0%} to {:.0%}".format(
-            *PREVALENCE_RANGE
-        )
-    if scenario.contest.miss_weight != 1:
-        yield "a score that weights misses"
+    for what, values, (low, high) in (
+        ("feedback at a prevalence", taught, FEEDBACK_RANGE),
+        ("an announced prevalence", told, TOLD_RANGE),
+        ("a production prevalence", stream, STREAM_RANGE),
+    ):
+        if _beyond(values, (low, high)):
+            yield f"{what} not within {100 * low:g}% to {100 * high:g}%"
+    if _beyond([rules.miss_weight, *(block.miss_weight for block in blocks)], MISS_WEIGHT_RANGE):
+        yield "a miss weight not within {:g} to {:g}".format(*MISS_WEIGHT_RANGE)
+    if taught and any(block.feedback or block.gold_share is not None for block in blocks):
+        yield "how fast feedback's effect fades between blocks"
+    if any((group.model_extra or {}).get("fatigue") for group in groups):
+        yield "people who tire"
     if any(group.trials > LONGEST_CHECKED_TRIALS for group in groups):
-        yield f"more than {LONGEST_CHECKED_TRIALS:,} trials a person (nobody tires in the model)"
+        yield f"more than {LONGEST_CHECKED_TRIALS:,} trials a person"
 
 
 def contest_notes(results: RunTables) -> list[str]:

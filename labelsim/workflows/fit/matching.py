@@ -209,7 +209,7 @@ def _advised_counts(pilot: Pilot, draws: Sequence[Draw]) -> np.ndarray:
 def _advised_rates(
     settings: pd.DataFrame, guessing: float, criteria: np.ndarray, answers: np.ndarray
 ) -> np.ndarray:
-    """The simulator's yes rates in those cells, with a model that says yes as often as the log's."""
+    """The simulator's yes rates in those cells, if its model says yes as often as the log's."""
     says_yes = (answers[:, 1].sum(axis=0) + 0.5) / (answers.sum(axis=(0, 1)) + 1)
     overlap = settings["overlap"].to_numpy()[:, None, None]
     misled = overlap * np.outer([-1, 1], np.tile(_NODES, 2))
@@ -223,7 +223,11 @@ def _advised_rates(
 
 
 def matched(
-    pilot: Pilot, draws: Sequence[Draw], settings: pd.DataFrame, guessing: float, free: Sequence[str]
+    pilot: Pilot,
+    draws: Sequence[Draw],
+    settings: pd.DataFrame,
+    guessing: float,
+    free: Sequence[str],
 ) -> pd.DataFrame:
     """Move the settings, in all rows alike, until the simulator has the fitted crowd's rates."""
     # Feedback would undo a move of the bias, which only the first trials tell.
