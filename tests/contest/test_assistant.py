@@ -81,3 +81,14 @@ def test_errors_are_split_by_whether_the_assistant_is_right(scenario):
         np.testing.assert_allclose(split, errors)
     auc = roc_auc_score(table["truth"], table["score"])
     assert summary["assistant", "alone", "auc"] == pytest.approx(auc)
+
+
+def test_the_report_says_that_shown_suggestions_carry_the_models_errors(scenario):
+    swayed = {"format": 2, "assistant.auc": 0.99, "crowd.people.suggestion_weight": 2.0}
+    results = labelsim.run(scenario(ONE_VOTE | swayed | {"sweep.assistant.show": [False, True]}))
+    people = results.summary.query("stage == 'individual' and method == 'mean'")
+    hidden, shown = people.query("metric == 'error_where_assistant_wrong'")["mean"]
+    assert shown > hidden + 0.2
+    assert "helps mean" in results.findings[0]
+    assert f"from {hidden:.1%} to {shown:.1%} where it is wrong" in results.findings[0]
+    assert "assistant" in results.figures

@@ -82,3 +82,10 @@ def test_a_twin_has_the_logs_workloads_and_hires_for_a_larger_job(scenario):
     assert given.median() == 20 and given.nlargest(6).sum() / given.sum() > 0.5
     larger = labelsim.simulate(scenario(keys | {"tasks.count": 20_000}))
     assert len(larger) == 60_000 and larger["worker"].value_counts().max() == 400
+
+
+def test_a_twin_has_the_whole_assistant(scenario):
+    model = {"auc": 0.85, "overlap": 0.8, "show": False}
+    twin = labelsim.fit(labelsim.simulate(scenario(SCORED | {"assistant": model})))
+    assert twin.assistant.auc == pytest.approx(0.85, abs=0.03)
+    assert twin.assistant.overlap == pytest.approx(0.8, abs=0.2)

@@ -40,6 +40,11 @@ def caveats(results: RunTables) -> list[str]:
         )
     if results.scenario.format == 1:
         said.append(OLD_PEOPLE)
+    if any(scenario.assistant is not None for scenario in scenarios):
+        said.append(
+            "The model's scores are simulated: normal within each class, and as good on gold as "
+            "on the stream. No forecast of a real model's worth has been checked."
+        )
     if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
         said.append(
             "Outside the range that was checked against people, so treat as extrapolation: "
