@@ -11,7 +11,7 @@ QUIET_SECONDS = 20.0
 EPOCHS = "Fine-tuning, epochs of the current fit"
 
 
-def progress_lines(work: str) -> Progress:
+def progress_lines(work: str, seconds: float | None = None) -> Progress:
     """Prints a line to standard error now and then; quick work prints nothing.
 
     It serves inside a contest, which may be running in another process.
@@ -20,7 +20,7 @@ def progress_lines(work: str) -> Progress:
 
     def tell(done: int, total: int) -> None:
         nonlocal spoke
-        if time.monotonic() - spoke >= QUIET_SECONDS:
+        if time.monotonic() - spoke >= (QUIET_SECONDS if seconds is None else seconds):
             spoke = time.monotonic()
             print(f"{work}: {done:,} of {total:,} done", file=sys.stderr, flush=True)
 

@@ -10,12 +10,14 @@ import typer
 
 from labelsim.logs.errors import InputError
 from labelsim.logs.note_kinds import Dropped
+from labelsim.progress import progress_lines
 from labelsim.scenarios.errors import ScenarioError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 P = ParamSpec("P")
+PIPED_SECONDS = 5.0
 
 app = typer.Typer(
     help="Compare crowd-labelling policies for rare events before anyone is paid.",
@@ -63,7 +65,10 @@ def show_table(table: "pd.DataFrame") -> None:
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total) that moves a bar on standard error."""
+    """Yield a function of (done, total) that moves a bar on standard error.
+
+    A pipe or a file gets a line now and then instead.
+    """
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -71,7 +76,12 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     bar = Progress(*columns, console=Console(stderr=True))
     row = bar.add_task(description, total=None)
 
+    tell = progress_lines(description, PIPED_SECONDS)
+
     def move(done: int, total: int) -> None:
+        if not bar.console.is_terminal:
+            tell(done, total)
+            return
         bar.update(row, completed=done, total=total)
         bar.start()  # not sooner, so that a refusal is the only thing printed
 

@@ -77,12 +77,15 @@ def arms_of(scenario: Scenario) -> list[Arm]:
     """Every arm, resolved and checked."""
     arms = []
     written = {*scenario.model_fields_set, *(f"crowd.{name}" for name in scenario.crowd)}
+    # Votes that cost nothing would always win.
+    by_votes = "labels.votes" in swept_keys(scenario) and scenario.costs.paid_answers is None
+    charged = {"costs.paid_answers": "used"} if by_votes else {}
     for settings in combinations(scenario):
         with blamed_on(f"arm {describe(settings)}" if settings else None):
             # A swept table changes only the keys that it names.
             keys = dotted(settings, whole=("crowd", "tasks.levels"))
             keys = {key: value for key, value in keys.items() if value != {} or key not in written}
-            arms.append(Arm(settings, arm_scenario(scenario, keys)))
+            arms.append(Arm(settings, arm_scenario(scenario, charged | keys)))
     return arms
 
 

@@ -87,13 +87,24 @@ class ScoredContest:
         return self.labelling.probabilities(method, self.labelling.crowds)
 
     @cached_property
+    def wages(self) -> float:
+        """For every answer collected, unless `costs.paid_answers` says otherwise."""
+        outcome, labelling = self.outcome, self.labelling
+        charged = (self.scenario.contest.routing, self.scenario.costs.paid_answers)
+        if charged != ("open", "used") or self.only_gold:
+            return outcome.wages
+        used = labelling.crowds.votes[: len(labelling.listed)].sum()
+        production = outcome.collected * (1 - outcome.table["gold"].mean())
+        return float(outcome.wages * used / production)
+
+    @cached_property
     def spend(self) -> float:
-        """Every answer collected, the prizes paid, the gold tasks obtained, and the reviews."""
+        """The wages, the prizes paid, the gold tasks obtained, and the reviews."""
         costs, tasks = self.scenario.costs, self.outcome.tasks
         gold = tasks.truth[tasks.production :][tasks.rotation[tasks.production :] == 0]
         positives = int(gold.sum())
         obtained = positives * costs.gold_positive + (len(gold) - positives) * costs.gold_negative
-        return self.outcome.wages + self.outcome.board.paid + obtained + self.review_fees
+        return self.wages + self.outcome.board.paid + obtained + self.review_fees
 
     @cached_property
     def reviews(self) -> float:
@@ -107,12 +118,13 @@ class ScoredContest:
         return self.reviews * self.scenario.review.price if self.scenario.review else 0.0
 
     def cost(self, scores: Scores) -> float:
-        """The spend, plus the price of errors at these rates."""
+        """The spend, plus the price of the time and of errors at these rates."""
         positives = int(self.labelling.truth.sum())
         negatives = len(self.labelling.truth) - positives
         misses = positives * scores["miss_rate"] if positives else 0.0
         false_alarms = negatives * scores["false_alarm_rate"] if negatives else 0.0
-        return self.spend + self.scenario.costs.of_errors(misses, false_alarms)
+        costs = self.scenario.costs
+        return costs.total(self.spend, self.outcome.hours, costs.of_errors(misses, false_alarms))
 
 
 class Labelling:

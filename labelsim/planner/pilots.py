@@ -48,11 +48,17 @@ _TOLD = Design(
     "one arm is told that 20% of tasks are positive, the other 80%",
     _BY_HAND,
 )
+_SUGGESTION = Design(
+    *("suggestion", "assistant.show", [False, True], False),
+    "one arm sees the model's label before answering, the other does not",
+    "Give the log of both arms, with its score and shown columns, to labelsim fit, and plan again.",
+)
 # Any pilot with known answers also measures skill, bias, difficulty and pace.
 _DESIGNS = {
     **dict.fromkeys(SLIDER, _RESPONSE),
     **dict.fromkeys(("evidence_pull", "evidence_rate"), _STREAM),
     "told_weight": _TOLD,
+    "suggestion_weight": _SUGGESTION,
 }
 
 
@@ -131,4 +137,6 @@ def _pilot(scenario: Scenario, design: Design, people: int) -> Scenario:
         "costs": {"judgment": scenario.costs.judgment},
         "sweep": {design.key: design.arms},
     }
+    if design is _SUGGESTION and scenario.assistant is not None:
+        settings["assistant"] = scenario.assistant.model_dump()
     return load_scenario(Scenario(), settings)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,51 +10,61 @@ import pandas as pd
 from labelsim.analysis.intervals import rate_interval
 from labelsim.analysis.power import smallest_experiment
 from labelsim.engine.results import summarise
-from labelsim.planner.frontier import undominated
+from labelsim.planner.finals import undominated
 from labelsim.planner.pilots import ProposedPilot
-from labelsim.planner.rules import Rule, judge, outcomes
-from labelsim.planner.search import Search
-from labelsim.planner.sensitivity import Parameter, SensitivityCheck
-from labelsim.planner.space import Policy
-from labelsim.planner.trials import Scores
+from labelsim.planner.sensitivity import Offer, Parameter, SensitivityCheck
+from labelsim.planner.space import KEYS, Policy
+from labelsim.planner.trials import HOLD
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 
 RECOMMENDED, AS_GIVEN = "recommended", "as given"
+METRICS = [
+    *("miss_rate", "false_alarm_rate", "judgments_per_task", "hours"),
+    *("spend", "error_cost", "cost", "limits_held"),
+]
 
 
-class Scored(NamedTuple):
-    """A policy and its rule on contests that played no part in choosing them."""
-
-    policy: Policy
-    rule: Rule
-    scores: Scores
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class PlanTables:
     scenario: Scenario
     """The recommendation, or the nearest plan. Running it gives the figures in `summary`."""
-    limits_met: bool
     given: Scenario
-    search: Search
-    chosen: Scored
-    baseline: Scored
-    alternatives: list[Scored]
+    policy: Policy
+    finalists: dict[Policy, pd.DataFrame]
+    """The fresh contests of that policy and its rivals."""
+    baseline: pd.DataFrame
+    """Those of the scenario as given, under its cheapest method."""
+    baseline_method: str
+    forecasts: pd.DataFrame
+    policies: int
+    """How many the space holds."""
+    at_most_effort: bool
+    audit_size: int | None
+    """The checks that would certify the wanted miss rate. None if none is wanted, or possible."""
     parameters: list[Parameter]
+    """The undetermined ones that bear on the plan."""
     checks: list[SensitivityCheck]
+    offers: list[Offer]
     proposed: list[ProposedPilot]
+
+    @property
+    def chosen(self) -> pd.DataFrame:
+        return self.finalists[self.policy]
+
+    @property
+    def limits_met(self) -> bool:
+        return bool(self.chosen["limits_held"].mean() >= HOLD)
 
     @property
     def settings(self) -> dict[str, Any]:
         """The dotted keys that the plan decides."""
-        return self.search.space.settings(self.chosen.policy) | self.chosen.rule.settings
+        return self.policy.settings
 
     @cached_property
     def contests(self) -> pd.DataFrame:
         """One row per fresh contest, for the recommendation and for the scenario as given."""
-        plans = {RECOMMENDED: self.chosen, AS_GIVEN: self.baseline}
-        tables = {name: self._outcomes(scored) for name, scored in plans.items()}
+        tables = {RECOMMENDED: self.chosen[METRICS], AS_GIVEN: self.baseline[METRICS]}
         return pd.concat(tables, names=["plan", "replicate"]).reset_index()
 
     def column(self, plan: str, metric: str) -> np.ndarray:
@@ -63,12 +73,12 @@ class PlanTables:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """Per plan and metric: the mean, its 95% interval, and where 90% of contests fall."""
-        methods = {RECOMMENDED: self.chosen.rule.method, AS_GIVEN: self.baseline.rule.method}
+        methods = {RECOMMENDED: self.policy.method or "", AS_GIVEN: self.baseline_method}
         table = summarise(
             {
                 (plan, method, metric): self.column(plan, metric)
                 for plan, method in methods.items()
-                for metric in self.contests.columns[2:]
+                for metric in METRICS
             }
         ).rename(columns={"stage": "plan"})
         held = table["metric"] == "limits_held"
@@ -80,30 +90,23 @@ class PlanTables:
     @cached_property
     def frontier(self) -> pd.DataFrame:
         """The least price of errors found at each level of spend, scored on fresh contests."""
-        table = pd.DataFrame(
-            self._row(scored.policy, scored.rule, self._outcomes(scored))
-            | {RECOMMENDED: scored is self.chosen}
-            for scored in (self.chosen, *self.alternatives)
+        means = pd.DataFrame(
+            own[METRICS].mean().to_dict() | {"contests": len(own), RECOMMENDED: one == self.policy}
+            for one, own in self.finalists.items()
         )
+        table = _levers(list(self.finalists)).join(means)
         table["efficient"] = undominated(table["spend"].to_numpy(), table["error_cost"].to_numpy())
-        return table[table["efficient"] | table[RECOMMENDED]].sort_values(
-            "spend", ignore_index=True
-        )
+        shown = table[table["efficient"] | table[RECOMMENDED]]
+        return shown.sort_values("spend", ignore_index=True)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """Every policy that the search played. Those with few contests have rough figures."""
-        rows = []
-        for policy, scores in self.search.trials.scores.items():
-            rule = judge(scores, self.given, self.search.share, lenient=True).rule
-            rows.append(self._row(policy, rule, outcomes(scores, self.given, rule)))
-        return pd.DataFrame(rows).sort_values(
-            ["contests", "cost"], ascending=[False, True], ignore_index=True
-        )
+        """Every policy that the search played, with the figures that it forecast, best first."""
+        return _levers(list(self.forecasts["policy"])).join(self.forecasts[[*METRICS, "contests"]])
 
     @property
     def pilots(self) -> dict[str, Scenario]:
-        """The two-arm pilots that would measure those parameters, ready to run."""
+        """The two-arm pilots that would measure what the plan assumes, ready to run."""
         return {pilot.design.name: pilot.scenario for pilot in self.proposed}
 
     @cached_property
@@ -119,12 +122,10 @@ class PlanTables:
         table = pd.DataFrame(rows, columns=["metric", "difference", "per_arm", "power"])
         return table.astype({"per_arm": "Int64"})
 
-    def _outcomes(self, scored: Scored) -> pd.DataFrame:
-        return outcomes(scored.scores, self.given, scored.rule)
 
-    def _row(self, policy: Policy, rule: Rule, contests: pd.DataFrame) -> dict[str, Any]:
-        settings = self.search.space.settings(policy)
-        settings.pop("adaptive.stop", None)
-        settings.setdefault("adaptive.confidence", np.nan)
-        chosen = {"method": rule.method, "labels.threshold": rule.threshold}
-        return settings | chosen | contests.mean().to_dict() | {"contests": len(contests)}
+def _levers(policies: list[Policy]) -> pd.DataFrame:
+    """A column for each key, but for a model or an expert that the scenario lacks."""
+    table = pd.DataFrame(policies, columns=Policy._fields)[[*KEYS, "method"]]
+    absent = [lever for lever in ("show", "reviews") if table[lever].isna().all()]
+    numbers = dict.fromkeys(("confidence", "best_share"), float)
+    return table.drop(columns=absent).astype(numbers).rename(columns=KEYS)

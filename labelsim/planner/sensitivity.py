@@ -1,6 +1,5 @@
-"""Whether a plan survives halving and doubling each parameter that no pilot has determined."""
+"""What a plan would gain or lose if the things that no pilot has measured were otherwise."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,13 @@ from pydantic import BaseModel
 from scipy.special import bdtr
 
 from labelsim.agents import ANNOTATORS
-from labelsim.planner.rules import HOLD, Rule, Verdict, judge, outcomes
-from labelsim.planner.space import Policy, Space
-from labelsim.planner.trials import Scores, Trials, joined, scores_of
-from labelsim.scenarios.draws import Draws
+from labelsim.analysis.intervals import mean_interval
+from labelsim.analysis.methods import METHODS
+from labelsim.engine.runner import Runner
+from labelsim.planner.evidence import untested_levers
+from labelsim.planner.finals import Finals
+from labelsim.planner.space import Branch, Policy
+from labelsim.planner.trials import HOLD, order_of, play, under_rule
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.presets import preset_values
 from labelsim.scenarios.schema import Group, Scenario
@@ -29,13 +31,15 @@ _LEVERS = {
     **dict.fromkeys(LEARNING, "gold_prevalence"),
     **dict.fromkeys(SLIDER, "response"),
     **dict.fromkeys(("sensitivity_spread", "bias_spread"), "gold_share"),
+    "suggestion_weight": "show",
 }
 _MAIN_DEFAULTS = ("sensitivity", "difficulty", "feedback_step")
 _MAIN_DEFAULTS_1 = ("sensitivity", "difficulty", "prevalence_weight")
 _TIMING = ("seconds", "seconds_spread", "break_hours")
-_FEWEST, _MOST = 4, 30
-_RESAMPLES = 40
-_RIVAL_STEPS = 2
+_FEWEST, _FEWEST_PAIRED, _MOST = 2, 3, 30
+"""Contests in a test, and in one that compares two policies."""
+_STRICT_LEVEL = 0.011
+_UNTESTED: dict[str, Any] = {"response": "probability", "feedback": True, "show": True}
 
 
 class Parameter(NamedTuple):
@@ -48,9 +52,8 @@ class Parameter(NamedTuple):
     def name(self) -> str:
         return self.key.rpartition(".")[2]
 
-    @property
-    def lever(self) -> str:
-        return _LEVERS.get(self.name, "effort")
+    def lever(self, policy: Policy) -> str:
+        return _LEVERS.get(self.name, policy.effort)
 
     def times(self, factor: float, value: float | None = None) -> float:
         """As far as the key's range allows."""
@@ -70,11 +73,22 @@ class SensitivityCheck(NamedTuple):
 
     @property
     def breaks_limits(self) -> bool:
-        return _clearly_fails(self.outcomes["limits_held"])
+        """A strict test, since a plan is tested in many worlds."""
+        held = self.outcomes["limits_held"]
+        return bool(bdtr(held.sum(), len(held), HOLD) < _STRICT_LEVEL)
 
     @property
     def survives(self) -> bool:
         return self.better is None and not self.breaks_limits
+
+
+class Offer(NamedTuple):
+    """What an untested lever would save, if people responded as the default crowd does."""
+
+    lever: str
+    policy: Policy
+    saving: float
+    parameter: Parameter
 
 
 def undetermined_parameters(scenario: Scenario) -> list[Parameter]:
@@ -102,143 +116,104 @@ def scaled(scenario: Scenario, parameter: Parameter, factor: float) -> Scenario:
     return changed(scenario, {parameter.key: parameter.times(factor), "uncertainty": draws})
 
 
-def bears_on(space: Space, parameter: Parameter) -> bool:
-    """Whether the parameter can change the labels or the spend under any policy."""
-    rules = space.scenario.contest
+def bears_on(scenario: Scenario, policy: Policy, parameter: Parameter) -> bool:
+    """Whether the parameter can change the labels or the spend under this policy."""
+    rules = scenario.contest
     told = rules.told is not None or any(block.announce for block in rules.blocks)
     paid = rules.miss_weight != 1 or any(block.miss_weight for block in rules.blocks)
-    taught = space.scenario.tasks.feedback or any(policy.teaches for policy in space.policies)
+    taught = scenario.tasks.feedback or (policy.feedback and policy.gold_share > 0)
     if parameter.name in FEEDBACK:
         return taught
     if parameter.name == "prevalence_weight":
-        groups = [group.model_extra or {} for group in space.scenario.crowd.values()]
+        groups = [group.model_extra or {} for group in scenario.crowd.values()]
         return told or paid or (taught and any(group.get("learning_rate") for group in groups))
     if parameter.name == "payoff_weight":
         return paid
     if parameter.name == "suggestion_weight":
-        return space.scenario.assistant is not None and space.scenario.assistant.show
+        return bool(policy.show)
     if parameter.name in SLIDER:
-        return any(policy.response == "probability" for policy in space.policies)
+        return policy.response == "probability"
     if parameter.name in _TIMING:
-        return rules.deadline is not None
+        return rules.deadline is not None or scenario.costs.hour > 0
     return told or parameter.name != "told_weight"
 
 
 def sensitivity_checks(
-    trials: Trials, policy: Policy, rule: Rule, parameters: list[Parameter], contests: int
+    scenario: Scenario,
+    space: list[Branch],
+    policy: Policy,
+    parameters: list[Parameter],
+    runner: Runner,
+    contests: int,
 ) -> list[SensitivityCheck]:
-    """Play the plan and its rivals a little in every world, and more where it seems to fail.
+    """Halve and double each parameter, and play the plan there in about so many `contests` in all.
 
-    About `contests` are played in all.
+    Where they are enough, so do the nearest choices on the lever that the parameter decides.
     """
-    scenario = trials.scenario
     worlds = [
-        _World(parameter, factor, scaled(scenario, parameter, factor), [policy, *rivals])
+        (parameter, factor, _rivals(space, policy, parameter.lever(policy)))
         for parameter in parameters
-        for rivals in [_rivals(trials.space, policy, parameter.lever)]
         for factor in FACTORS
         if parameter.times(factor) != parameter.value
     ]
-
-    def play(chosen: list[_World], first: int) -> int:
-        cells = [(world, one) for world in chosen for one in world.policies]
-        end = first + int(np.clip(contests // 2 // max(len(cells), 1), _FEWEST, _MOST))
-        orders = [
-            Trials(world.scenario, trials.space, trials.runner).order(one, range(first, end))
-            for world, one in cells
-        ]
-        for (world, one), scores in zip(cells, scores_of(trials.runner, orders), strict=True):
-            world.scores[one] = joined([world.scores[one], scores]) if first else scores
-        return end
-
-    played = play(worlds, 0)
-    play([world for world in worlds if world.unsettled(rule)], played)
-    return [world.check(rule) for world in worlds]
-
-
-@dataclass
-class _World:
-    parameter: Parameter
-    factor: float
-    scenario: Scenario
-    policies: list[Policy]
-    """The plan's, and then its rivals."""
-    scores: dict[Policy, Scores] = field(default_factory=dict)
-
-    def unsettled(self, rule: Rule) -> bool:
-        ours, *rivals = (_retuned(own, self.scenario) for own in self.scores.values())
-        held = outcomes(self.scores[self.policies[0]], self.scenario, rule)["limits_held"]
-        beaten = any(_beats(rival, ours, WORTH_CHANGING) for rival in rivals)
-        return not _clearly_fails(held) and (beaten or held.mean() < HOLD)
-
-    def check(self, rule: Rule) -> SensitivityCheck:
-        ours = self.scores[self.policies[0]]
-        as_written = outcomes(ours, self.scenario, rule)
-        broken = _clearly_fails(as_written["limits_held"])
-        savings = {
-            rival: saving
-            for rival in self.policies[1:]
-            for saving in [_clear_saving(ours, self.scores[rival], self.scenario, broken)]
-            if saving is not None
-        }
-        better = max(savings, key=savings.__getitem__, default=None)
-        saving = np.nan if better is None else savings[better]
-        return SensitivityCheck(self.parameter, self.factor, as_written, better, saving)
-
-
-def _rivals(space: Space, policy: Policy, lever: str) -> list[Policy]:
-    """Other choices on one lever. A plan that gives no feedback is set against some that do."""
-    if lever != "gold_prevalence" or policy.teaches:
-        return space.moved(policy, lever, _RIVAL_STEPS)
-
-    def distance(other: Policy) -> tuple[float, ...]:
-        return (
-            abs(other.gold_share - (policy.gold_share or 0.2)),
-            abs((other.gold_prevalence or 0) - 0.5),
-            abs((other.gold_count or 0) - (policy.gold_count or 0)),
-        )
-
-    alike = [
-        other
-        for other in space.policies
-        if other.teaches and other.response == policy.response and other.buying == policy.buying
+    if contests < _FEWEST_PAIRED * sum(1 + len(rivals) for *_, rivals in worlds):
+        worlds = [(parameter, factor, []) for parameter, factor, _ in worlds]
+    cells = sum(1 + len(rivals) for *_, rivals in worlds)
+    each = range(np.clip(contests // max(cells, 1), _FEWEST, _MOST))
+    orders = [
+        order_of(scaled(scenario, parameter, factor), one.settings, each)
+        for parameter, factor, rivals in worlds
+        for one in (policy, *rivals)
     ]
-    if not alike:
-        return space.moved(policy, lever, _RIVAL_STEPS)
-    middle = min(alike, key=distance)
-    return space.moved(middle, lever, _RIVAL_STEPS) or [middle]
+    played, checks = map(under_rule, play(runner, orders)), []
+    for parameter, factor, rivals in worlds:
+        ours = next(played)
+        savings = {rival: _clear_saving(ours, next(played)) for rival in rivals}
+        better = max(filter(savings.get, savings), key=savings.__getitem__, default=None)
+        saving = savings[better] if better else np.nan
+        checks.append(SensitivityCheck(parameter, factor, ours, better, saving))
+    return checks
 
 
-def _clearly_fails(held: pd.Series) -> bool:
-    """A strict test, since a plan is tested in many worlds."""
-    return bool(bdtr(held.sum(), len(held), HOLD) < 0.01)
+def offers(finals: Finals, branch: Branch, policy: Policy) -> list[Offer]:
+    """The untested levers that clearly save something when added to the plan."""
+    scenario = finals.scenario
+    keys = untested_levers(scenario)
+    variants = {
+        lever: policy._replace(**{lever: value})
+        for lever, value in _UNTESTED.items()
+        if lever in keys and getattr(policy, lever) not in (value, None)
+    }
+    count = min(max(2 * finals.glance, _FEWEST_PAIRED), finals.contests)
+    orders = [
+        order_of(scenario, one.settings, range(count), branch.thresholds)
+        for one in variants.values()
+    ]
+    ours, found = finals.played[policy][:count], []
+    for (lever, variant), own in zip(variants.items(), play(finals.runner, orders), strict=True):
+        rules = range(len(branch.thresholds))
+        if saving := max(_clear_saving(ours, under_rule(own, rule)) for rule in rules):
+            found.append(Offer(lever, variant, saving, _parameter(scenario, keys[lever][0])))
+    return found
 
 
-def _clear_saving(ours: Scores, theirs: Scores, scenario: Scenario, broken: bool) -> float | None:
-    """What a rival saves, if it wins in nearly all resamples of the contests. Both are retuned.
-
-    Where the plan's limits are `broken`, a dearer rival that keeps them also wins.
-    """
-
-    def wins(rows: np.ndarray, margin: float) -> bool:
-        plan, rival = (_retuned(own[rows], scenario) for own in (ours, theirs))
-        return _beats(rival, plan, margin) or (broken and rival.feasible and not plan.feasible)
-
-    if not wins(np.arange(len(ours)), WORTH_CHANGING):
-        return None
-    stream = Draws(scenario.seed).stream("resampled contests")
-    resamples = stream.integers(len(ours), size=(_RESAMPLES, len(ours)))
-    if np.mean([wins(rows, 0.0) for rows in resamples]) < 0.95:
-        return None
-    return _retuned(ours, scenario).cost - _retuned(theirs, scenario).cost
+def _rivals(space: list[Branch], policy: Policy, lever: str) -> list[Policy]:
+    """The plan with one lever moved a step each way."""
+    alike = [branch for branch in space if branch.ladders["routing"] == [policy.routing]]
+    if lever == "response":
+        others = (branch.ladders["response"][0] for branch in alike)
+        usable = not METHODS[policy.method or ""].needs_slider
+        return [policy._replace(response=r) for r in others if usable and r != policy.response]
+    [branch] = (branch for branch in alike if branch.holds(policy))
+    moved = branch.moved(policy, lever, (-1, 1))
+    return [other._replace(method=policy.method, threshold=policy.threshold) for other in moved]
 
 
-def _retuned(scores: Scores, scenario: Scenario) -> Verdict:
-    return judge(scores, scenario, HOLD, lenient=True)
-
-
-def _beats(rival: Verdict, plan: Verdict, margin: float) -> bool:
-    return rival.feasible and rival.cost < (1 - margin) * plan.cost
+def _clear_saving(ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
+    """On the same contests. It is 0 unless they also keep the limits as well as ours."""
+    saving, low, _ = mean_interval(ours["cost"] - theirs["cost"])
+    as_safe = theirs["limits_held"].mean() >= min(ours["limits_held"].mean(), HOLD)
+    return saving if as_safe and low > 0 and saving > WORTH_CHANGING * ours["cost"].mean() else 0.0
 
 
 def _parameter(scenario: Scenario, key: str) -> Parameter:

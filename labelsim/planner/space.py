@@ -1,223 +1,285 @@
 """The policies that a plan may choose from."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from labelsim.analysis.methods import METHODS
 from labelsim.engine.loading import arm_scenario, blamed_on
+from labelsim.planner.evidence import untested_levers
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.feasibility import most_votes
 from labelsim.sim.tasks import positives_among
 
-T = TypeVar("T")
-
-MAX_POLICIES = 200_000
 PREVALENCES = (0.2, 0.35, 0.5, 0.65, 0.8)
-SHARES = (0.05, 0.1, 0.2, 0.333, 0.5)
-GOLD_COUNTS = (40, 150, 600)
+SHARES = (0.02, 0.05, 0.1, 0.2, 0.333, 0.5)
+GOLD_COUNTS, MOST_FREE_GOLD = (40, 80, 150, 300, 600), 150
 VOTES = (1, 2, 3, 4, 5, 6, 7, 9, 11, 13, 15, 18, 21)
-CONFIDENCES = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.999)
+REVIEWED_SHARES = (0, 0.005, 0.02, 0.08)
 BUILT_IN_METHODS = ("mean", "crowd-llo", "worker-llo", "worker-crowd-llo", "dawid-skene", "pooled")
-# The most that is searched of free gold, unless the scenario has more.
-_MODEST_GOLD = 150
-_AIM_STEP = 0.6
+_CONFIDENCE_ODDS = np.arange(0.4, 7, 0.1)
+_THRESHOLD_ODDS = np.r_[-9.2:-6:0.4, -6:3:0.1, 3:9.3:0.4]
+_START = {"gold_prevalence": 0.5, "gold_share": 0.1, "gold_count": 80, "votes": 5}
+_START |= {"confidence": 0.93, "reviews": 10**9, "best_share": 1.0}
 
 
 class Policy(NamedTuple):
-    """What must be decided before a contest is played; each field is a lever."""
+    """Each field is a lever. One that does not apply, or is left until afterwards, is None."""
 
+    routing: str
     response: str
     feedback: bool
     gold_prevalence: float | None
     gold_share: float
     gold_count: int | None
-    routing: str
-    effort: float
-    """The confidence under adaptive routing; otherwise the votes."""
-    aim: float | None = None
-    """The threshold under adaptive routing, whose stopping depends on it."""
+    votes: int
+    confidence: float | None = None
+    best_share: float | None = None
+    show: bool | None = None
+    reviews: int | None = None
+    threshold: float | None = None
+    method: str | None = None
 
     @property
     def adaptive(self) -> bool:
         return self.routing == "adaptive"
 
     @property
-    def buying(self) -> tuple[str, float, float | None]:
-        return self.routing, self.effort, self.aim
+    def effort(self) -> str:
+        """The lever that buys more answers."""
+        return "confidence" if self.adaptive else "votes"
 
     @property
-    def teaches(self) -> bool:
-        return self.feedback and self.gold_share > 0
+    def settings(self) -> dict[str, Any]:
+        """The dotted keys that put it into a scenario."""
+        settings = {KEYS[lever]: getattr(self, lever) for lever in KEYS}
+        settings["adaptive.stop"] = "confidence" if self.adaptive else None
+        settings["labels.methods"] = self.method and [self.method]
+        return {key: value for key, value in settings.items() if value is not None}
 
 
-class Space:
-    """A ladder of values for each lever, crossed."""
+KEYS = {
+    "response": "contest.response",
+    "feedback": "gold.feedback",
+    "gold_prevalence": "gold.prevalence",
+    "gold_share": "gold.share",
+    "gold_count": "gold.count",
+    "routing": "contest.routing",
+    "votes": "labels.votes",
+    "confidence": "adaptive.confidence",
+    "best_share": "adaptive.best_share",
+    "show": "assistant.show",
+    "reviews": "review.budget",
+    "threshold": "labels.threshold",
+}
+SCALES: dict[str, Callable[[Any], float]] = {
+    "feedback": float,
+    "gold_prevalence": lambda share: share / 0.35,
+    "gold_share": lambda share: 4 * math.sqrt(share) - (share == 0),
+    "gold_count": lambda count: math.log1p(count) / 1.3,
+    "votes": lambda votes: math.log(votes) / 0.7,
+    "confidence": lambda chance: logit(chance) / 1.2,
+    "best_share": math.log,
+    "show": float,
+    "reviews": lambda count: math.log1p(count) / 2,
+    "threshold": lambda chance: logit(chance) / 1.5,
+}
+"""Where a lever's values lie. A step of 1 is a large change, and about as large on every lever."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, wanted = scenario, scenario.plan
-        self.methods = distinct(wanted.methods or [*BUILT_IN_METHODS, *scenario.labels.methods])
-        with blamed_on("plan.methods"):
-            slider_only = {name for name in self.methods if METHODS[name].needs_slider}
-        responses = sorted({*(wanted.responses or ["binary", "probability"])})
-        if slider_only == {*self.methods}:
-            responses = [mode for mode in responses if mode == "probability"]
-        if not responses:
-            raise ScenarioError("plan.methods all need a slider; add 'mean', or allow a slider")
-        self.votes = self._ladder("votes", "labels.votes", [*VOTES, scenario.labels.votes])
-        self._confidences = sorted({*(wanted.confidences or CONFIDENCES)})
-        self._thresholds, self._aims = _thresholds(scenario), _aims(scenario)
-        own = [scenario.contest.routing] if scenario.contest.routing != "open" else []
-        self.routings = self._ladder("routings", "contest.routing", ["fixed", "adaptive", *own])
-        self._at = dict(self._crossed([responses, *self._gold_ladders(), self.routings]))
-        self._place = {policy: place for place, policy in reversed(self._at.items())}
-        self.policies = distinct(list(self._at.values()))
-        if not self.policies:
-            raise ScenarioError(
-                "plan.max_gold_positives leaves too little gold for any policy; raise it, or add "
-                "0 to plan.gold_shares"
-            )
 
-    def settings(self, policy: Policy) -> dict[str, Any]:
-        """The dotted keys that put a policy into a scenario."""
-        settings: dict[str, Any] = {
-            "contest.response": policy.response,
-            "gold.feedback": policy.feedback,
-            "gold.prevalence": policy.gold_prevalence,
-            "gold.share": policy.gold_share,
-            "gold.count": policy.gold_count,
-            "contest.routing": policy.routing,
-            "labels.votes": self.votes[-1] if policy.adaptive else policy.effort,
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The policies of one routing and response: a ladder of values for each other lever."""
+
+    scenario: Scenario
+    ladders: dict[str, list[Any]]
+    methods: list[str]
+    thresholds: list[float] | list[None]
+    """Those that are scored from one contest. None if the contest itself depends on it."""
+
+    def __len__(self) -> int:
+        return math.prod(map(len, self.ladders.values()))
+
+    @cached_property
+    def rungs(self) -> dict[str, np.ndarray]:
+        """The places of the values of each lever that has a choice."""
+        return {
+            lever: np.array([SCALES[lever](value) for value in ladder])
+            for lever, ladder in self.ladders.items()
+            if len(ladder) > 1
         }
-        if policy.adaptive:
-            settings["adaptive.stop"] = "confidence"
-            settings["adaptive.confidence"] = policy.effort
-            settings["labels.threshold"] = policy.aim
-        return settings
 
-    def thresholds(self, policy: Policy) -> np.ndarray:
-        """Those at which a contest under this policy may be scored."""
-        return np.array([policy.aim]) if policy.adaptive else self._thresholds
+    @cached_property
+    def strides(self) -> np.ndarray:
+        """Per lever: a step that is long enough to reach the next rung."""
+        return np.array([max(1, np.median(np.diff(rungs))) for rungs in self.rungs.values()])
 
-    def moved(self, policy: Policy, lever: str, steps: int = 1) -> list[Policy]:
-        """The policies that lie `steps` rungs down and up one lever's ladder, or at its ends."""
-        place, axis = self._place[policy], Policy._fields.index(lever)
-        found = []
-        for direction in (-1, 1):
-            rungs = (place[axis] + direction * step for step in range(steps, 0, -1))
-            places = ((*place[:axis], rung, *place[axis + 1 :]) for rung in rungs)
-            found += [self._at[other] for other in places if other in self._at][:1]
-        return [other for other in distinct(found) if other != policy]
-
-    def coordinates(self) -> np.ndarray:
-        """Policies x features, each from 0 to 1, on scales along which cost changes evenly."""
-        levers = zip(*self.policies, strict=True)
-        response, feedback, prevalence, share, count, routing, effort, aim = levers
-        routings, efforts = np.array(routing), np.array(effort, float)
-        adaptive = routings == "adaptive"
-        efforts[adaptive] = _unit(logit(efforts[adaptive]))
-        efforts[~adaptive] = _unit(np.log(efforts[~adaptive]))
-        columns = [
-            np.array(response) == "probability",
-            np.array(feedback),
-            np.nan_to_num(np.array(prevalence, float)),
-            np.sqrt(share),
-            np.log1p(np.nan_to_num(np.array(count, float))),
-            efforts,
-            logit(np.nan_to_num(np.array(aim, float), nan=np.median(self._aims))),
-            *(routings == name for name in self.routings[1:]),
-        ]
-        return np.column_stack(
-            [_unit(column.astype(float)) for column in columns if np.ptp(column * 1)]
+    def holds(self, policy: Policy) -> bool:
+        return all(
+            self.ladders[lever] == [getattr(policy, lever)] for lever in ("routing", "response")
         )
 
-    def _gold_ladders(self) -> list[list[Any]]:
-        scenario = self.scenario
-        gold, costs = scenario.gold, scenario.costs
-        prevalences, counts = [gold.prevalence], [gold.count]
-        # With data, gold is taken from the tasks' own rows, so the user says what is on offer.
-        if not scenario.tasks.from_data:
-            own, priced = gold.count or 0, costs.gold_positive or costs.gold_negative
-            prevalences = _with_own(PREVALENCES, gold.prevalence)
-            counts = [count for count in GOLD_COUNTS if priced or count <= max(own, _MODEST_GOLD)]
-            counts = _with_own(counts, own) if own >= min(GOLD_COUNTS) / 2 else counts
-        shares = _with_own(SHARES, gold.share)
-        if scenario.tasks.table is not None and not (gold.count or scenario.plan.gold_counts):
-            shares = [0.0]
-        if scenario.plan.max_gold_positives == 0:
-            shares.append(0.0)
-        learning = (".feedback_step", ".learning_rate")
-        untaught = any(key.endswith(learning) for key in scenario.undetermined)
-        return [
-            self._ladder("feedback", "gold.feedback", [gold.feedback, gold.feedback or untaught]),
-            self._ladder("gold_prevalences", "gold.prevalence", prevalences),
-            self._ladder("gold_shares", "gold.share", shares),
-            self._ladder("gold_counts", "gold.count", counts),
-        ]
+    def place(self, policy: Policy) -> np.ndarray:
+        return np.array([SCALES[lever](getattr(policy, lever)) for lever in self.rungs])
 
-    def _ladder(self, choice: str, key: str, usual: list[Any]) -> list[Any]:
-        """A user's values must all be possible; of the usual ones, those that are."""
-        listed, ladder = getattr(self.scenario.plan, choice), []
-        scenario = self.scenario.model_copy(update={"uncertainty": []})
-        plain = {"contest.routing": "fixed", "labels.votes": 1}
-        if counts := scenario.plan.gold_counts:
-            plain["gold.count"] = min(counts)
-        for value in sorted({*(listed or usual)}):
-            try:
-                arm_scenario(scenario, plain | {key: value})
-                ladder.append(value)
-            except ScenarioError as fault:
-                if listed:
-                    raise ScenarioError(f"plan.{choice}: {fault}") from None
-        return ladder
+    @property
+    def start(self) -> np.ndarray:
+        """A place from which most scenarios' best policies are not far."""
+        scenario, threshold = self.scenario, self.scenario.costs.threshold
+        if scenario.plan.max_miss_rate is not None:
+            threshold = min(threshold, scenario.tasks.prevalence or threshold)
+        shown = scenario.assistant is not None and scenario.assistant.show
+        start = _START | {"threshold": threshold, "feedback": scenario.gold.feedback, "show": shown}
+        return np.array(
+            [np.clip(SCALES[lever](start[lever]), *at[[0, -1]]) for lever, at in self.rungs.items()]
+        )
 
-    def _crossed(self, ladders: list[list[Any]]) -> Iterator[tuple[tuple[int, ...], Policy]]:
-        """Each policy, and its rung on every ladder."""
-        buying: dict[str, tuple[Sequence[float], Sequence[float | None]]] = {
-            name: (self._confidences, self._aims) if name == "adaptive" else (self.votes, [None])
-            for name in self.routings
-        }
-        ways = sum(len(efforts) * len(aims) for efforts, aims in buying.values())
-        if math.prod(map(len, ladders[:-1])) * ways > MAX_POLICIES:
-            raise ScenarioError(f"[plan] makes more than {MAX_POLICIES:,} policies; list fewer")
-        rules = self.scenario.contest
-        other_gold = rules.qualification or any(block.gold_share for block in rules.blocks)
-        for rungs in product(*map(enumerate, ladders)):
-            place, (response, feedback, prevalence, share, count, routing) = zip(
-                *rungs, strict=True
-            )
-            if share or other_gold:
-                count = self._within_cap(prevalence, count)
-                if count is not None and count < max(1, rules.qualification):
-                    continue
-            else:  # gold that is never dealt makes no difference
-                feedback, prevalence, count = (ladders[lever][0] for lever in (1, 2, 4))
-            efforts, aims = buying[routing]
-            for (i, effort), (j, aim) in product(enumerate(efforts), enumerate(aims)):
-                if routing == "fixed" and effort > most_votes(self.scenario, share):
-                    continue
-                gold = (feedback, prevalence, share, count)
-                yield (*place, i, j), Policy(response, *gold, routing, effort, aim)
+    def at(self, place: np.ndarray) -> Policy | None:
+        """The nearest policy, unless there is too little gold for it or too few people."""
+        values = {lever: ladder[0] for lever, ladder in self.ladders.items()}
+        for (lever, rungs), spot in zip(self.rungs.items(), place, strict=True):
+            values[lever] = self.ladders[lever][np.abs(rungs - spot).argmin()]
+        policy, rules = Policy(**values), self.scenario.contest
+        if policy.routing == "fixed" and policy.votes > most_votes(
+            self.scenario, policy.gold_share
+        ):
+            return None
+        if not (
+            policy.gold_share or rules.qualification or any(b.gold_share for b in rules.blocks)
+        ):
+            idle = ("feedback", "gold_prevalence", "gold_count")
+            return policy._replace(**{lever: self.ladders[lever][0] for lever in idle})
+        count = _within_cap(self.scenario, policy.gold_prevalence, policy.gold_count)
+        too_few = count is not None and count < max(1, rules.qualification)
+        return None if too_few else policy._replace(gold_count=count)
 
-    def _within_cap(self, prevalence: float | None, count: int | None) -> int | None:
-        cap, monitor = self.scenario.plan.max_gold_positives, self.scenario.monitor
-        if cap is None:
-            return count
-        if count is None or prevalence is None:
-            raise ScenarioError("plan.max_gold_positives needs gold.count and gold.prevalence set")
-        cap -= positives_among(monitor.count, monitor.prevalence) if monitor.share else 0
-        if positives_among(count, prevalence) <= cap:
-            return count
-        return math.floor(cap / prevalence + 1e-9) if cap > 0 else 0
+    def moved(self, policy: Policy, lever: str, steps: Sequence[float]) -> list[Policy]:
+        """The other policies that lie so many strides along one lever."""
+        stride = self.strides * [name == lever for name in self.rungs]
+        found = dict.fromkeys(self.at(self.place(policy) + step * stride) for step in steps)
+        return [one for one in found if one and getattr(one, lever) != getattr(policy, lever)]
+
+    def labelled(self, policy: Policy, rule: int) -> Policy:
+        """With the method and threshold of one of the methods x thresholds."""
+        method, threshold = divmod(rule, len(self.thresholds))
+        return policy._replace(
+            method=self.methods[method], threshold=self.thresholds[threshold] or policy.threshold
+        )
 
 
-def distinct(values: list[T]) -> list[T]:
-    return list(dict.fromkeys(values))
+def branches(scenario: Scenario, tasks: int) -> list[Branch]:
+    """The whole space, for a stream of so many tasks."""
+    wanted, rules = scenario.plan, scenario.contest
+    methods = list(dict.fromkeys(wanted.methods or [*BUILT_IN_METHODS, *scenario.labels.methods]))
+    with blamed_on("plan.methods"):
+        for_yes_no = [name for name in methods if not METHODS[name].needs_slider]
+    untested = untested_levers(scenario)
+    responses = [rules.response] if "response" in untested else ["binary", "probability"]
+    own = [rules.routing] * (rules.routing != "open")
+    shared = _gold_ladders(scenario) | _model_and_expert(scenario, tasks, "show" in untested)
+    votes = _ladder(scenario, "votes", "votes", [*VOTES, scenario.labels.votes])
+    thresholds = sorted({*(wanted.thresholds or _rounded(_THRESHOLD_ODDS))})
+
+    found = []
+    for routing in _ladder(scenario, "routings", "routing", ["fixed", "adaptive", *own]):
+        ladders = shared | {"routing": [routing], "votes": votes}
+        if adaptive := routing == "adaptive":
+            ladders["votes"] = votes[-1:]
+            ladders["confidence"] = sorted({*(wanted.confidences or _rounded(_CONFIDENCE_ODDS))})
+            ladders["best_share"] = sorted({*(wanted.best_shares or [1.0])})
+        afterwards: list[Any] = thresholds
+        if adaptive or scenario.review is not None:
+            ladders["threshold"], afterwards = thresholds, [None]
+        for response in sorted({*(wanted.responses or responses)}):
+            usable = methods if response == "probability" else for_yes_no
+            # One method decides what the expert reviews, and what is left to a model's score.
+            if scenario.review is not None or (adaptive and scenario.assistant is not None):
+                usable = ["pooled"] if "pooled" in usable else usable[:1]
+            if usable:
+                found.append(
+                    Branch(scenario, ladders | {"response": [response]}, usable, afterwards)
+                )
+    if not found:
+        raise ScenarioError("plan.methods all need a slider; add 'mean', or allow a slider")
+    return found
+
+
+def _gold_ladders(scenario: Scenario) -> dict[str, list[Any]]:
+    gold, costs = scenario.gold, scenario.costs
+    prevalences, counts = [gold.prevalence], [gold.count]
+    # With data, gold is taken from the tasks' own rows, so the user says what is on offer.
+    if not scenario.tasks.from_data:
+        own, priced = gold.count or 0, costs.gold_positive or costs.gold_negative
+        prevalences = _with_own(PREVALENCES, gold.prevalence)
+        counts = [count for count in GOLD_COUNTS if priced or count <= max(own, MOST_FREE_GOLD)]
+        counts = _with_own(counts, own) if own >= min(GOLD_COUNTS) / 2 else counts
+    shares = _with_own(SHARES, gold.share)
+    if scenario.tasks.table is not None and not (gold.count or scenario.plan.gold_counts):
+        shares = [0.0]
+    if scenario.plan.max_gold_positives == 0:
+        shares.append(0.0)
+    return {
+        "feedback": _ladder(scenario, "feedback", "feedback", [gold.feedback]),
+        "gold_prevalence": _ladder(scenario, "gold_prevalences", "gold_prevalence", prevalences),
+        "gold_share": _ladder(scenario, "gold_shares", "gold_share", shares),
+        "gold_count": _ladder(scenario, "gold_counts", "gold_count", counts),
+    }
+
+
+def _model_and_expert(scenario: Scenario, tasks: int, as_shown: bool) -> dict[str, list[Any]]:
+    wanted, ladders = scenario.plan, dict[str, list[Any]]()
+    if scenario.assistant is not None:
+        usual = [scenario.assistant.show] if as_shown else [False, True]
+        ladders["show"] = sorted({*(wanted.show or usual)})
+    elif wanted.show:
+        raise ScenarioError("plan.show needs a model whose label could be shown; add [assistant]")
+    if scenario.review is not None:
+        most = tasks if scenario.review.budget is None else scenario.review.budget
+        counts = [min(round(share * tasks), most) for share in REVIEWED_SHARES]
+        ladders["reviews"] = sorted({*(wanted.reviews or [*counts, most])})
+    elif wanted.reviews:
+        raise ScenarioError("plan.reviews needs an expert's price; set review.price")
+    return ladders
+
+
+def _ladder(scenario: Scenario, choice: str, lever: str, usual: list[Any]) -> list[Any]:
+    """A user's values must all be possible; of the usual ones, those that are."""
+    listed, ladder = getattr(scenario.plan, choice), []
+    certain = scenario.model_copy(update={"uncertainty": []})
+    plain = {"contest.routing": "fixed", "labels.votes": 1}
+    # Whether the workload allows a policy depends on its other levers too.
+    plain |= {f"crowd.{name}.replaced": True for name in scenario.crowd}
+    if counts := scenario.plan.gold_counts:
+        plain["gold.count"] = min(counts)
+    for value in sorted({*(listed or usual)}):
+        try:
+            arm_scenario(certain, plain | {KEYS[lever]: value})
+            ladder.append(value)
+        except ScenarioError as fault:
+            if listed:
+                raise ScenarioError(f"plan.{choice}: {fault}") from None
+            last_fault = fault
+    if not ladder:
+        raise last_fault
+    return ladder
+
+
+def _within_cap(scenario: Scenario, prevalence: float | None, count: int | None) -> int | None:
+    cap, monitor = scenario.plan.max_gold_positives, scenario.monitor
+    if cap is None:
+        return count
+    if count is None or prevalence is None:
+        raise ScenarioError("plan.max_gold_positives needs gold.count and gold.prevalence set")
+    cap -= positives_among(monitor.count, monitor.prevalence) if monitor.share else 0
+    if positives_among(count, prevalence) <= cap:
+        return count
+    return math.floor(cap / prevalence + 1e-9) if cap > 0 else 0
 
 
 def _with_own(usual: Sequence[Any], own: Any) -> list[Any]:
@@ -225,33 +287,7 @@ def _with_own(usual: Sequence[Any], own: Any) -> list[Any]:
     return [own, *(value for value in usual if abs(value - own) > 0.1 * value)]
 
 
-def _thresholds(scenario: Scenario) -> np.ndarray:
-    """Those nearest the one that the costs imply come first, so that they win a tie."""
-    grid = _rounded(np.r_[-9.2:-6:0.4, -6:6:0.1, 6:9.3:0.4])
-    values = np.unique(scenario.plan.thresholds or [*grid, *_aims(scenario)])
-    return values[np.abs(np.log(values / scenario.costs.threshold)).argsort(kind="stable")]
-
-
-def _aims(scenario: Scenario) -> list[float]:
-    """A few thresholds around the one that the costs imply, reaching toward what a limit needs."""
-    limits = scenario.plan
-    if limits.thresholds:
-        return sorted({*limits.thresholds})
-    natural = np.clip(logit(scenario.costs.threshold), -12, 12)
-    prior = np.clip(logit(scenario.tasks.prevalence or 0.2), -8, 8)
-    lowest = min(natural - 2 * _AIM_STEP, prior if limits.max_miss_rate is None else prior - 1.6)
-    highest = natural + _AIM_STEP
-    if limits.max_false_alarm_rate is not None:
-        highest = max(highest, 1.6)
-    rungs = np.arange(round((lowest - natural) / _AIM_STEP), (highest - natural) / _AIM_STEP + 0.5)
-    return _rounded(natural + _AIM_STEP * rungs)
-
-
 def _rounded(log_odds: np.ndarray) -> list[float]:
     """Probabilities whose distance from the nearer end has two significant digits."""
     tails = [float(f"{tail:.2g}") for tail in expit(-np.abs(log_odds))]
     return [tail if x < 0 else round(1 - tail, 12) for tail, x in zip(tails, log_odds, strict=True)]
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    return (values - values.min()) / (np.ptp(values) or 1) if len(values) else values

@@ -1,122 +1,109 @@
 """Playing contests under a policy, and counting the errors of every method and threshold."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from labelsim.analysis.metrics import decide
 from labelsim.engine.loading import arm_scenario
 from labelsim.engine.orders import Order
 from labelsim.engine.runner import Runner
-from labelsim.engine.scoring import ScoredContest, applicable_methods
-from labelsim.planner.space import Policy, Space
+from labelsim.engine.scoring import ScoredContest
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 
-CONTEST = np.dtype(
-    [
-        (name, float)
-        for name in (
-            *("positives", "negatives", "gold_positives"),
-            *("spend", "prizes", "wages", "review_fees", "votes", "hours"),
-        )
-    ]
-)
+HOLD = 0.9
+"""The share of contests in which all limits must hold together."""
+BUSIEST = 5
+_LAST_TRIAL = 0.05
+"""The hours by which a trial that began in time may end late."""
+
+Contests = dict[str, np.ndarray]
+"""By metric: contests x rules, where a rule is a method and a threshold. A metric that no rule
+changes has one column."""
 
 
-@dataclass(frozen=True)
-class Scores:
-    """Contests of one scenario, each labelled by every method at every threshold."""
-
-    methods: list[str]
-    thresholds: np.ndarray
-    contests: np.ndarray
-    """One CONTEST record each."""
-    misses: np.ndarray
-    """Contests x methods x thresholds."""
-    false_alarms: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.contests)
-
-    def __getitem__(self, rows: slice | np.ndarray) -> "Scores":
-        counts = (self.contests[rows], self.misses[rows], self.false_alarms[rows])
-        return Scores(self.methods, self.thresholds, *counts)
-
-
-def joined(parts: Sequence[Scores]) -> Scores:
-    counts = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("contests", "misses", "false_alarms")
-    )
-    return Scores(parts[0].methods, parts[0].thresholds, *counts)
+def limits_of(scenario: Scenario) -> dict[str, float]:
+    """The most that each limited metric may be."""
+    wanted, deadline = scenario.plan, scenario.contest.deadline
+    capped = any(group.max_answers and not group.replaced for group in scenario.crowd.values())
+    limits = {
+        "miss_rate": wanted.max_miss_rate,
+        "false_alarm_rate": wanted.max_false_alarm_rate,
+        "spend": wanted.budget,
+        "hours": None if deadline is None else deadline + _LAST_TRIAL,
+        "unfinished": 0 if capped or deadline is not None else None,
+    }
+    return {metric: limit for metric, limit in limits.items() if limit is not None}
 
 
 def order_of(
-    scenario: Scenario, settings: Mapping[str, Any], thresholds: Iterable[float], replicates: range
+    scenario: Scenario,
+    settings: Mapping[str, Any],
+    replicates: range,
+    thresholds: Sequence[float | None] = (None,),
 ) -> Order:
-    """Replicates of a scenario with some keys set, to be labelled at each threshold."""
-    options = ([float(threshold) for threshold in thresholds],)
-    return Order(arm_scenario(scenario, settings), replicates, count_errors, options)
+    """Replicates of a scenario with some keys set. A threshold of None is the scenario's."""
+    arm = arm_scenario(scenario, settings)
+    return Order(arm, replicates, measure_policy, ([t or arm.threshold for t in thresholds],))
 
 
-def count_errors(scenario: Scenario, replicate: int, thresholds: list[float]) -> list[list[Any]]:
-    """A CONTEST record, then the misses and the false alarms as methods x thresholds."""
+def measure_policy(scenario: Scenario, replicate: int, thresholds: list[float]) -> dict[str, Any]:
     contest = ScoredContest(scenario, replicate)
     labelling, outcome = contest.labelling, contest.outcome
     positive, column = labelling.truth == 1, np.array(thresholds)[:, None]
     misses, false_alarms = [], []
     for method in contest.methods:
-        labels = decide(contest.probabilities(method)[0], column)
-        misses.append((~labels[:, positive]).sum(axis=1).tolist())
-        false_alarms.append(labels[:, ~positive].sum(axis=1).tolist())
-    gold = outcome.tasks.truth[outcome.tasks.production :]
-    record = (
-        *(positive.sum(), (~positive).sum(), gold.sum()),
-        *(contest.spend, outcome.board.paid, outcome.wages, contest.review_fees),
-        *(labelling.judgments_per_task(labelling.crowds), outcome.hours),
-    )
-    return [list(map(float, record)), misses, false_alarms]
+        probability = contest.probabilities(method)[0]
+        misses += (~decide(probability[positive], column)).sum(axis=1).tolist()
+        false_alarms += decide(probability[~positive], column).sum(axis=1).tolist()
+    workloads = np.sort([person.trials for person in outcome.people])
+    totals = {
+        "positives": positive.sum(),
+        "negatives": (~positive).sum(),
+        "gold_positives": outcome.tasks.truth[outcome.tasks.production :].sum(),
+        "judgments_per_task": labelling.judgments_per_task(labelling.crowds),
+        "unanswered": len(positive) - len(labelling.answered),
+        "reviews": contest.reviews,
+        "spend": contest.spend,
+        "wages": contest.wages,
+        "prizes": outcome.board.paid,
+        "review_fees": contest.review_fees,
+        "hours": outcome.hours,
+        "unfinished": not outcome.finished,
+        "people": np.count_nonzero(workloads),
+        "most_answers": workloads[-1],
+        "busiest_share": workloads[-BUSIEST:].sum() / max(workloads.sum(), 1),
+    }
+    counts = {"misses": misses, "false_alarms": false_alarms}
+    return counts | {name: [float(total)] for name, total in totals.items()}
 
 
-def scores_of(runner: Runner, orders: list[Order]) -> list[Scores]:
+def play(runner: Runner, orders: list[Order]) -> list[Contests]:
     """Of orders that `order_of` made."""
     found = []
     for order, played in zip(orders, runner.play(orders), strict=True):
-        records, misses, false_alarms = zip(*played, strict=True)
-        found.append(
-            Scores(
-                applicable_methods(order.scenario),
-                np.array(order.options[0]),
-                np.array(list(map(tuple, records)), CONTEST),
-                np.array(misses, np.int32),
-                np.array(false_alarms, np.int32),
-            )
-        )
+        rows, costs = list(played), order.scenario.costs
+        own = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+        with np.errstate(invalid="ignore"):
+            own["miss_rate"] = own["misses"] / own["positives"]
+            own["false_alarm_rate"] = own["false_alarms"] / own["negatives"]
+        own["error_cost"] = costs.of_errors(own["misses"], own["false_alarms"])
+        own["cost"] = costs.total(own["spend"], own["hours"], own["error_cost"])
+        broken = np.zeros(own["cost"].shape, bool)
+        for metric, limit in limits_of(order.scenario).items():
+            broken |= own[metric] > limit + 1e-9
+        found.append(own | {"limits_held": 1.0 - broken})
     return found
 
 
-class Trials:
-    """The contests played so far under each policy. All policies meet the same crowds."""
-
-    def __init__(self, scenario: Scenario, space: Space, runner: Runner) -> None:
-        self.scenario, self.space, self.runner = scenario, space, runner
-        self.scores: dict[Policy, Scores] = {}
-
-    def order(self, policy: Policy, replicates: range) -> Order:
-        settings = self.space.settings(policy) | {"labels.methods": self.space.methods}
-        return order_of(self.scenario, settings, self.space.thresholds(policy), replicates)
-
-    def first(self, policies: Iterable[Policy], contests: int) -> dict[Policy, Scores]:
-        """Each policy's first contests, playing those that are missing."""
-        have = {policy: len(self.scores.get(policy, ())) for policy in policies}
-        short = [policy for policy, played in have.items() if played < contests]
-        orders = [self.order(policy, range(have[policy], contests)) for policy in short]
-        for policy, more in zip(short, scores_of(self.runner, orders), strict=True):
-            self.scores[policy] = joined([self.scores[policy], more]) if have[policy] else more
-        return {policy: self.scores[policy][:contests] for policy in have}
+def under_rule(contests: Contests, rule: int = 0) -> pd.DataFrame:
+    """One row per contest."""
+    return pd.DataFrame(
+        {name: values[:, min(rule, values.shape[1] - 1)] for name, values in contests.items()}
+    )
 
 
 def reseeded(scenario: Scenario, *purpose: str | int) -> Scenario:

@@ -5,7 +5,7 @@ import math
 
 def percent(rate: float) -> str:
     if math.isnan(rate):
-        return "none"
+        return "an unknown share"
     return f"{rate:.2%}" if 0 < rate < 0.01 else f"{rate:.1%}"
 
 

@@ -15,7 +15,7 @@ class Planning(Section):
     """What `labelsim plan` must respect, and the choices that it may search."""
 
     budget: Amount | None = None
-    """The most that a contest may spend on answers, gold and prizes."""
+    """The most that a contest may spend on answers, gold, prizes and reviews."""
     max_miss_rate: Limit | None = None
     """The highest share of positives that may be labelled negative, such as 0.05."""
     max_false_alarm_rate: Limit | None = None
@@ -23,15 +23,15 @@ class Planning(Section):
     max_gold_positives: int | None = Field(None, ge=0)
     """How many positive gold tasks exist. A gold set that needs more is made smaller."""
     responses: Choices[Literal["probability", "binary"]] | None = None
-    """The response modes to try. Unset: both."""
+    """The response modes to try. Unset: both, or the scenario's if its pilot had no slider."""
     feedback: Choices[bool] | None = None
-    """Whether gold gives feedback. Unset: as in the scenario; both if its pilot had none."""
+    """Whether gold gives feedback. Unset: as in the scenario."""
     gold_prevalences: Choices[Share] | None = None
     """Unset: 0.2 to 0.8, and the scenario's own."""
     gold_shares: Choices[Annotated[float, Field(ge=0, le=0.95)]] | None = None
-    """Unset: 0.05 to 0.5, and the scenario's own."""
+    """Unset: 0.02 to 0.5, and the scenario's own."""
     gold_counts: Choices[Annotated[int, Field(ge=1, le=10_000_000)]] | None = None
-    """Unset: 40, 150 and the scenario's own; 600 too if that is smaller or gold has a price."""
+    """Unset: 40 to 150 and the scenario's own; up to 600 if that is less or gold has a price."""
     routings: Choices[str] | None = None
     """Unset: `fixed`, `adaptive`, and the scenario's own unless that is `open`."""
     votes: Choices[Annotated[int, Field(ge=1, le=1000)]] | None = None
@@ -41,8 +41,25 @@ class Planning(Section):
     methods: Choices[str] | None = None
     """Unset: every built-in method, and those of `labels.methods`."""
     thresholds: Choices[Annotated[float, Field(gt=0, lt=1)]] | None = None
-    """Unset: a fine grid from 0.0001 to 0.9999; under adaptive routing, a few around the one that
-    the costs imply."""
+    """Unset: a fine grid from 0.0001 to 0.9999."""
+    best_shares: Choices[Annotated[float, Field(ge=0.01, le=1)]] | None = None
+    """Values of `adaptive.best_share`, if your platform can pass over workers. Unset: 1, which
+    asks everyone."""
+    show: Choices[bool] | None = None
+    """Whether people see the assistant's label. Unset: both, or as in the scenario if its pilot
+    could not compare them."""
+    reviews: Choices[Annotated[int, Field(ge=0, le=10_000_000)]] | None = None
+    """The most tasks that the expert of `[review]` checks. Unset: from none to `review.budget`."""
+    audit_miss_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The miss rate that a closing audit should certify. Unset: twice `max_miss_rate`, since
+    an audit needs room above the true rate."""
+    audit_price: Amount | None = None
+    """Of one check in that audit. If set, the audit's price counts in choosing the plan."""
     contests: int | None = Field(None, ge=40, le=10_000)
-    """Contests on which the winner is tuned; all other stages scale with it. Unset: 400, falling
-    to 100 for streams of many tasks."""
+    """The search plays twice so many, and every other stage scales with it. Unset: 400, falling
+    to 40 for streams of many tasks."""
+
+    @property
+    def miss_rate_to_certify(self) -> float | None:
+        limit = self.max_miss_rate
+        return self.audit_miss_rate or (2 * limit if limit and limit < 0.5 else None)

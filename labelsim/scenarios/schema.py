@@ -240,6 +240,11 @@ class Costs(Section):
     """Of obtaining one positive gold task."""
     gold_negative: Amount = 0.0
     """Of obtaining one negative gold task; its rotations are free."""
+    hour: Amount = 0.0
+    """Of each hour until the last answer. It adds to the total cost, and not to the spend."""
+    paid_answers: Literal["all", "used"] | None = None
+    """Whether open routing pays for every answer given, or only for the `labels.votes` that are
+    used and their share of gold. Unset: `used` in a sweep of `labels.votes`, and else `all`."""
 
     @property
     def threshold(self) -> float:
@@ -248,6 +253,9 @@ class Costs(Section):
     def of_errors(self, misses: Any, false_alarms: Any) -> Any:
         """The price of so many errors, given as numbers or as arrays."""
         return misses * self.miss + false_alarms * self.false_alarm
+
+    def total(self, spend: Any, hours: Any, error_cost: Any) -> Any:
+        return spend + hours * self.hour + error_cost
 
 
 class Scenario(Section):

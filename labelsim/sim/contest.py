@@ -52,6 +52,8 @@ class Outcome:
     """Whether anyone may have answered a task twice."""
     hours: float
     """Until the last answer."""
+    finished: bool
+    """Whether the routing got all the answers that it wanted, and in time."""
     board: Leaderboard
     people: list[Person]
     notes: list[Note]
@@ -144,7 +146,7 @@ class ContestState:
             person.removed = True
         return person.keenness(self.board.post(person))
 
-    def close(self, counted: np.ndarray, notes: list[Note]) -> Outcome:
+    def close(self, counted: np.ndarray, notes: list[Note], finished: bool = True) -> Outcome:
         if removed := sum(person.removed for person in self.people):
             played = sum(person.trials > 0 for person in self.people)
             notes.append(Note("{} of {} people were removed for a low score.", removed, played))
@@ -160,6 +162,7 @@ class ContestState:
             wages=sum(person.trials * person.price for person in self.people),
             repeats=bool(self.rules.blocks or repeaters),
             hours=ledger.last_answer / HOUR,
+            finished=finished,
             board=self.board,
             people=self.people,
             notes=[*notes, *absent_classes(self.programme.scenario, self.tasks)],
@@ -263,7 +266,7 @@ class RoutedContest:
             if not late and any(person.trials >= person.max_answers for person in state.people):
                 cause = "those who could answer them had reached max_answers"
             notes.append(Note(f"The contest ended with tasks still wanting answers: {cause}."))
-        return state.close(np.ones(len(state.people), bool), notes)
+        return state.close(np.ones(len(state.people), bool), notes, finished=not notes)
 
     def _post_periods(self, router: QueuedRouter, draws: Draws) -> Process:
         state = self.state

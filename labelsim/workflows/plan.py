@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from labelsim.analysis.metrics import decide
 from labelsim.engine.contests import build_tasks
 from labelsim.engine.loading import (
     ScenarioSource,
@@ -16,25 +17,24 @@ from labelsim.engine.loading import (
     blamed_on,
     file_or_name,
 )
+from labelsim.engine.orders import Order
 from labelsim.engine.runner import Runner
-from labelsim.engine.scoring import applicable_methods
+from labelsim.engine.scoring import ScoredContest, applicable_methods
+from labelsim.logs.errors import InputError
 from labelsim.logs.exporting import write_csv
 from labelsim.logs.files import write_text
-from labelsim.planner.frontier import frontier_policies
+from labelsim.planner.finals import FRONTIER_STEPS, Finals, candidates_of
 from labelsim.planner.pilots import pilots_for
-from labelsim.planner.result import PlanTables, Scored
-from labelsim.planner.rules import (
-    HOLD,
-    Rule,
-    cheapest_rule,
-    has_limits,
-    needed_share,
-    outcomes,
+from labelsim.planner.result import PlanTables
+from labelsim.planner.search import search, search_contests
+from labelsim.planner.sensitivity import (
+    bears_on,
+    offers,
+    sensitivity_checks,
+    undetermined_parameters,
 )
-from labelsim.planner.search import Search
-from labelsim.planner.sensitivity import bears_on, sensitivity_checks, undetermined_parameters
-from labelsim.planner.space import Policy, Space
-from labelsim.planner.trials import Trials, order_of, reseeded, scores_of
+from labelsim.planner.space import Policy, branches
+from labelsim.planner.trials import limits_of, order_of, play, reseeded, under_rule
 from labelsim.progress import Progress
 from labelsim.report.plan.caveats import caveats
 from labelsim.report.plan.findings import findings, robustness
@@ -43,6 +43,7 @@ from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.tasks import positives_among
+from labelsim.workflows.audit import draw_audit
 from labelsim.workflows.studies import open_study, scenario_inputs
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ if TYPE_CHECKING:
     from labelsim.report.page import Report
 
 MAX_TASKS = 200_000
+MOST_CONTESTS, FEWEST_CONTESTS, SHORT_STREAM = 400, 40, 800
+SCORES_AS_TASKS = 12_000
+"""Weighing a model's scores while a contest runs takes as long as so many more tasks would."""
 _TABLES = ("summary", "frontier", "candidates", "robustness", "experiment")
 _FILES = ("recommended.toml", "recommendation.txt", "report.html", *(f"{t}.csv" for t in _TABLES))
 # A user gets one set of labels from a contest, and its luck is part of what a limit must bear.
@@ -98,7 +102,7 @@ def plan(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Plan:
-    """Find the policy with the least spend plus price of errors that keeps the `[plan]` limits.
+    """Find the policy with the least total cost that keeps the `[plan]` limits.
 
     Writes its files into `out` if that is given, and continues from there after an interruption.
     The keywords are those of `run`.
@@ -122,58 +126,77 @@ def plan(
 def _plan(given: Scenario, runner: Runner) -> Plan:
     base = arm_scenario(given, _ONE_CROWD)
     _refuse_unplannable(base)
-    contests = _contests(base)
-    space = Space(base)
-    parameters = [
-        parameter for parameter in undetermined_parameters(base) if bears_on(space, parameter)
-    ]
-    runner.expected = _expected(space, contests, len(parameters))
-    trials = Trials(reseeded(base, "search"), space, runner)
-
-    search = Search(trials, contests)
-    others = frontier_policies(search)
-    fresh_contests = contests // 2 if has_limits(base) else contests // 4
-    fresh, chosen, met = _confirmed(search, base, fresh_contests)
-    [scores] = scores_of(runner, [order_of(fresh, {}, [fresh.threshold], range(fresh_contests))])
-    baseline = Scored(_policy_of(base), cheapest_rule(scores, base), scores)
-    others.pop(chosen.policy, None)
-    alternatives = _score(fresh, trials, others, max(4, contests // 20))
-    checks = sensitivity_checks(
-        Trials(fresh, space, runner), chosen.policy, chosen.rule, parameters, contests
+    undetermined, tasks = undetermined_parameters(base), _tasks(base)
+    space = branches(base, tasks)
+    work = tasks + SCORES_AS_TASKS * (base.assistant is not None)
+    contests = base.plan.contests or _usual_contests(work)
+    fresh = reseeded(base, "fresh")
+    finals = Finals(fresh, runner, contests // 2 if limits_of(base) else max(contests // 4, 20))
+    runner.expected = search_contests(contests) + 2 * finals.contests
+    runner.expected += (len(FRONTIER_STEPS) + len(space)) * finals.glance + contests // 3 * bool(
+        undetermined
     )
-    pilots = pilots_for(base, parameters, runner)
+
+    regions = search(reseeded(base, "search"), space, runner, contests)
+    finals.enter(regions)
+    if price := base.plan.audit_price:
+        # Where no audit can certify the labels, the expert would have to make them all.
+        sizes = zip(finals.played, _audit_sizes(finals, [*finals.played]), strict=True)
+        finals.extra_cost = {one: price * (size or tasks) for one, size in sizes}
+    policy = finals.winner()
+
+    [as_given] = play(runner, [order_of(fresh, {}, range(finals.contests))])
+    method = int(as_given["cost"].mean(axis=0).argmin())
+    parameters = [one for one in undetermined if bears_on(base, policy, one)]
+    checks = sensitivity_checks(fresh, space, policy, parameters, runner, contests // 3)
+    [home] = (branch for branch in space if branch.holds(policy))
+    offered = offers(finals, home, policy)
+    pilots = pilots_for(base, [*(offer.parameter for offer in offered), *parameters], runner)
+    [audit_size] = _audit_sizes(finals, [policy])
     runner.finish()
 
     name = f"{given.name}: the plan" if given.name else "The plan"
-    settings = space.settings(chosen.policy) | chosen.rule.settings
-    recommended = arm_scenario(fresh, settings | {"name": name, "replicates": fresh_contests})
-    scored = (chosen, baseline, alternatives)
-    return Plan(recommended, met, given, search, *scored, parameters, checks, pilots)
+    efforts = home.ladders[policy.effort]
+    return Plan(
+        scenario=arm_scenario(
+            fresh, policy.settings | {"name": name, "replicates": finals.contests}
+        ),
+        given=given,
+        policy=policy,
+        finalists=finals.played,
+        baseline=under_rule(as_given, method),
+        baseline_method=applicable_methods(base)[method],
+        forecasts=candidates_of(regions),
+        policies=sum(map(len, space)),
+        at_most_effort=efforts[0] < efforts[-1] == getattr(policy, policy.effort),
+        audit_size=audit_size,
+        parameters=parameters,
+        checks=checks,
+        offers=offered,
+        proposed=pilots,
+    )
 
 
-_MOST_TIGHTENINGS = 4
+def _audit_sizes(finals: Finals, policies: list[Policy]) -> list[int | None]:
+    if not finals.scenario.plan.miss_rate_to_certify:
+        return [None] * len(policies)
+    arms = (arm_scenario(finals.scenario, policy.settings) for policy in policies)
+    orders = [Order(arm, range(1), _audit_size) for arm in arms]
+    return [next(sizes) for sizes in finals.runner.play(orders)]
 
 
-def _confirmed(search: Search, base: Scenario, contests: int) -> tuple[Scenario, Scored, bool]:
-    """The winner on fresh seeds, and whether it meets the limits.
-
-    One that fails there gives way, once, to a safer plan, which gets fresh seeds of its own.
-    """
-    tried: list[tuple[Policy, Rule]] = []
-    for _ in range(_MOST_TIGHTENINGS + 1):
-        policy, verdict, certified = search.winner()
-        if (policy, verdict.rule) in tried:  # too small a step to change the threshold
-            search.tighten(policy)
-            continue
-        fresh = reseeded(base, "fresh", len(tried))
-        tried.append((policy, verdict.rule))
-        [chosen] = _score(fresh, search.trials, {policy: verdict.rule}, contests)
-        held = outcomes(chosen.scores, base, chosen.rule)["limits_held"].mean()
-        met = bool(held >= (HOLD if certified else needed_share(contests)))
-        if met or not certified or len(tried) == 2:
-            break
-        search.tighten(policy)
-    return fresh, chosen, met
+def _audit_size(scenario: Scenario, replicate: int) -> int | None:
+    """What `audit draw` would ask for on one contest's labels."""
+    contest = ScoredContest(scenario, replicate)
+    probability = contest.probabilities(contest.methods[0])[0]
+    label = decide(probability, scenario.threshold).astype(int)
+    labels = pd.DataFrame({"task": range(len(label)), "probability": probability, "label": label})
+    if scenario.review is not None:
+        labels["source"] = np.where(np.isnan(contest.labelling.verdicts[0]), "crowd", "review")
+    try:
+        return len(draw_audit(labels, max_miss_rate=scenario.plan.miss_rate_to_certify))
+    except InputError:
+        return None
 
 
 def _refuse_unplannable(scenario: Scenario) -> None:
@@ -194,44 +217,29 @@ def _refuse_unplannable(scenario: Scenario) -> None:
             f"{count:,} tasks at a prevalence of {prevalence:g} hold no positive; set tasks.count "
             "to the size of the stream that you will label"
         )
+    if scenario.plan.audit_price and not scenario.plan.miss_rate_to_certify:
+        raise ScenarioError(
+            "plan.audit_price needs a miss rate to certify; set plan.audit_miss_rate"
+        )
     if not applicable_methods(scenario):
         raise ScenarioError("labels.methods all need a slider, but answers are yes/no; add 'mean'")
 
 
-def _contests(scenario: Scenario) -> int:
-    """A longer stream takes longer to play, and its rates vary less."""
+def _tasks(scenario: Scenario) -> int:
     tasks = scenario.tasks.count or build_tasks(scenario, Draws(scenario.seed)).production
     if tasks > MAX_TASKS:
         raise ScenarioError(
-            f"a plan plays about two thousand contests, so it takes at most {MAX_TASKS:,} tasks; "
+            f"a plan plays hundreds of contests, so it takes at most {MAX_TASKS:,} tasks; "
             "plan for a part of the stream: lower tasks.count, and the budget in proportion"
         )
-    return scenario.plan.contests or int(np.clip(400 * np.sqrt(800 / tasks), 100, 400))
+    return tasks
 
 
-def _expected(space: Space, contests: int, parameters: int) -> int:
-    """About how many contests a plan plays, for the progress bar."""
-    search = min(3.3, 1 + len(space.policies) / 20)
-    return round(contests * (search + 0.9 + 0.8 * has_limits(space.scenario) + bool(parameters)))
-
-
-def _policy_of(scenario: Scenario) -> Policy:
-    gold, rules = scenario.gold, scenario.contest
-    effort = scenario.adaptive.confidence if rules.routing == "adaptive" else scenario.labels.votes
-    dealt = (gold.feedback, gold.prevalence, gold.share, gold.count)
-    return Policy(rules.response, *dealt, rules.routing, effort)
-
-
-def _score(
-    fresh: Scenario, trials: Trials, rules: dict[Policy, Rule], contests: int
-) -> list[Scored]:
-    """Play each policy and rule exactly as its scenario file would be run."""
-    orders = [
-        order_of(fresh, settings, [rule.threshold], range(contests))
-        for policy, rule in rules.items()
-        for settings in [trials.space.settings(policy) | rule.settings]
-    ]
-    return list(map(Scored, rules, rules.values(), scores_of(trials.runner, orders)))
+def _usual_contests(tasks: int) -> int:
+    """A longer stream takes longer to play, and its rates vary less."""
+    return int(
+        np.clip(MOST_CONTESTS * (SHORT_STREAM / tasks) ** 0.75, FEWEST_CONTESTS, MOST_CONTESTS)
+    )
 
 
 def _write(found: Plan, folder: Path) -> None:

@@ -1,11 +1,13 @@
 """How much one person gives, how fast, and at what price."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import labelsim
 from labelsim.engine.scoring import ScoredContest
-from labelsim.planner.space import Space
+from labelsim.planner.space import branches
 
 
 @pytest.mark.parametrize(
@@ -37,8 +39,10 @@ def test_a_job_beyond_the_crowd_is_refused_or_reported(scenario):
 
 def test_a_plan_leaves_out_policies_that_the_crowd_could_not_finish(scenario):
     study = scenario({"crowd.people.max_answers": 100, "plan.gold_shares": [0.1, 0.5]})
-    fixed = [policy for policy in Space(study).policies if not policy.adaptive]
-    most = {s: max(p.effort for p in fixed if p.gold_share == s) for s in (0.1, 0.5)}
+    *_, fixed = branches(study, study.tasks.count)
+    policies = map(fixed.at, itertools.product(*fixed.rungs.values()))
+    possible = [policy for policy in policies if policy is not None]
+    most = {s: max(p.votes for p in possible if p.gold_share == s) for s in (0.1, 0.5)}
     assert most[0.5] == 5 < most[0.1] <= 9
 
 

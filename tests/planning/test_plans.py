@@ -64,7 +64,7 @@ def test_the_gain_is_over_the_scenario_as_given_on_fresh_seeds(limited):
     fresh = {"seed": found.scenario.seed, "replicates": found.scenario.replicates}
     given = crowd_scores(found.given, fresh)["cost"]
     np.testing.assert_allclose(given, found.column("as given", "cost"))
-    assert found.scenario.seed not in (found.given.seed, found.search.scenario.seed)
+    assert found.scenario.seed not in (found.given.seed, reseeded(found.given, "search").seed)
 
 
 def test_the_choice_is_the_best_that_run_finds_by_enumeration(small):
@@ -79,11 +79,11 @@ def test_the_choice_is_the_best_that_run_finds_by_enumeration(small):
     assert costs.median() > 1.1 * costs.min()
 
 
-def test_a_large_space_is_surveyed_and_jobs_change_nothing(small):
+def test_a_large_space_is_searched_and_jobs_change_nothing(small):
     wide = {"plan.gold_shares": None, "plan.votes": None, "plan.responses": None}
     scenario = small(wide | {"plan.contests": 40, "tasks.count": 100})
     one, two = (labelsim.plan(scenario, jobs=jobs) for jobs in (1, 2))
-    assert len(one.candidates) < len(one.search.space.policies)
+    assert len(one.candidates) < one.policies
     assert one.scenario == two.scenario
     pd.testing.assert_frame_equal(one.candidates, two.candidates)
     pd.testing.assert_frame_equal(one.frontier, two.frontier)
@@ -161,6 +161,9 @@ def test_a_stream_of_one_class_is_planned(small, tmp_path, prevalence):
         ({"plan.methods": ["poled"]}, "plan.methods: .*did you mean 'pooled'"),
         ({"plan.routings": ["adaptiv"]}, "plan.routings: .*did you mean 'adaptive'"),
         ({"plan.methods": ["worker-llo"], "plan.responses": ["binary"]}, "need a slider"),
+        ({"plan.show": [True]}, r"add \[assistant\]"),
+        ({"plan.reviews": [10]}, "set review.price"),
+        ({"plan.max_miss_rate": None, "plan.audit_price": 1.0}, "set plan.audit_miss_rate"),
         ({"plan.max_gold_positives": 0}, "too little gold"),
         ({"plan.max_miss_rate": 5}, "plan.max_miss_rate: should be less than 1"),
         ({"undetermined": ["crowd.people.count"]}, "not a parameter"),
@@ -190,17 +193,14 @@ def test_the_command_prints_the_plan_and_spares_a_users_file(small, tmp_path):
 
 
 def test_a_winner_that_fails_its_fresh_contests_gives_way_to_a_safer_one(small, monkeypatch):
-    def harder_at_first(scenario, *purpose):
-        weaker = {"crowd.people.sensitivity": 0.5} if purpose == ("fresh", 0) else {}
-        return labelsim.load_scenario(reseeded(scenario, *purpose), weaker)
-
     limit = {"plan.max_miss_rate": 0.15, "costs.miss": 1.0, "plan.contests": 120}
     scenario = small(limit | {"plan.votes": [5], "plan.methods": ["mean"]})
-    first = labelsim.plan(scenario, jobs=1)
-    monkeypatch.setattr("labelsim.workflows.plan.reseeded", harder_at_first)
-    second = labelsim.plan(scenario, jobs=1)
-    assert second.limits_met and second.scenario.seed != first.scenario.seed
-    assert second.scenario.threshold < first.scenario.threshold
+    monkeypatch.setattr("labelsim.planner.search.assurance", lambda contests: 0.0)
+    monkeypatch.setattr("labelsim.planner.finals.MORE_ASSURANCE", (0.0, 2.5))
+    found = labelsim.plan(scenario, jobs=1)
+    (first, failed), *_ = found.finalists.items()
+    assert failed["limits_held"].mean() < 0.8
+    assert found.limits_met and found.scenario.threshold < first.threshold
 
 
 def test_a_table_without_gold_is_planned_without(small):

@@ -11,14 +11,13 @@ _FRONTIER, _GIVEN, _PLAN, _LIMIT = PALETTE[0], PALETTE[1], PALETTE[2], PALETTE[3
 
 @styled
 def frontier_figure(
-    frontier: pd.DataFrame, tried: pd.DataFrame, given: pd.Series, budget: float | None, hold: float
+    frontier: pd.DataFrame, given: pd.Series, budget: float | None, hold: float
 ) -> Figure:
     """The price of errors and the miss rate against spend. Hollow points break a limit."""
     figure, axes = panels(1, 2, 3.6, sharex=True)
     chosen, line = frontier[frontier["recommended"]], frontier[frontier["efficient"]]
     broken = line[line["limits_held"] < hold]
     for plot, metric in zip(axes[0], ("error_cost", "miss_rate"), strict=True):
-        plot.plot(tried["spend"], tried[metric], ".", color="0.8", label="tried in the search")
         plot.plot(line["spend"], line[metric], "o-", color=_FRONTIER, label="frontier")
         if len(broken):
             hollow = {"color": _FRONTIER, "markerfacecolor": "white", "label": "breaks a limit"}
@@ -27,11 +26,10 @@ def frontier_figure(
         plot.plot(chosen["spend"], chosen[metric], "*", color=_PLAN, ms=16, label="the plan")
         if budget:
             plot.axvline(budget, color=_LIMIT, linestyle="--", label="budget")
-        plot.set_xlabel("Spend on answers, gold and prizes")
-        # The worst policies tried would otherwise flatten the rest.
+        plot.set_xlabel("Spend on answers, gold, prizes and reviews")
         top = 1.3 * pd.concat([frontier[metric], given[[metric]]]).max()
         plot.set_ylim(0, top if top > 0 else None)
-    spends = pd.concat([tried["spend"], given[["spend"]]])
+    spends = pd.concat([frontier["spend"], given[["spend"]]])
     if 0 < 4 * spends.min() < spends.max():
         axes[0, 0].set_xscale("log")
         axes[0, 0].xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

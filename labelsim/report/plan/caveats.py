@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from labelsim.planner.result import RECOMMENDED, PlanTables
+from labelsim.planner.result import PlanTables
 from labelsim.report.numerals import amount
 from labelsim.report.run.caveats import unchecked
 from labelsim.scenarios.sweeps import swept_keys
@@ -11,7 +11,7 @@ FEW_POSITIVES = 10
 
 
 def caveats(plan: PlanTables) -> Iterator[str]:
-    given, (policy, _, scores) = plan.given, plan.chosen
+    given, policy, means = plan.given, plan.policy, plan.chosen.mean()
     costs, limits = given.costs, given.plan
     if given.sweep:
         yield (
@@ -20,7 +20,7 @@ def caveats(plan: PlanTables) -> Iterator[str]:
         )
     if given.model is not None:
         yield "The plan prices errors in the crowd's labels, not those of a model trained on them."
-    if (positives := scores.contests["positives"].mean()) < FEW_POSITIVES:
+    if (positives := means["positives"]) < FEW_POSITIVES:
         yield (
             f"A contest has only {positives:.0f} positives, so each miss swings its rates. "
             "Set tasks.count to the size of the stream that you will label."
@@ -31,27 +31,26 @@ def caveats(plan: PlanTables) -> Iterator[str]:
         "set the crowd's count. Its hours follow from these guesses, and are no forecast."
     )
     unlabelled = positives * costs.miss
-    if limits.max_miss_rate is None and unlabelled < plan.column(RECOMMENDED, "cost").mean():
+    if limits.max_miss_rate is None and unlabelled < means["cost"]:
         yield (
             f"At these prices no contest pays: missing every positive would cost only "
             f"{amount(unlabelled)}. Set costs.miss to what a miss costs you, or plan.max_miss_rate."
         )
-    needed = scores.contests["gold_positives"].mean()
-    had = plan.baseline.scores.contests["gold_positives"].mean()
+    needed = means["gold_positives"]
+    had = plan.baseline["gold_positives"].mean()
     if needed > had and not costs.gold_positive and limits.max_gold_positives is None:
         yield (
             f"The plan needs {needed:,.0f} positive gold tasks, and the scenario has {had:,.0f}. "
             "They are taken as free: set costs.gold_positive or plan.max_gold_positives if not."
         )
-    paid, purse = scores.contests["prizes"].mean(), sum(given.contest.prizes)
+    paid, purse = means["prizes"], sum(given.contest.prizes)
     if paid < 0.8 * purse:
         yield (
             f"The plan pays only {amount(paid)} of the {amount(purse)} in prizes, because few "
             "people earn a rank; the model's people work no less for that. If every prize must be "
             "paid, set contest.min_trials = 0."
         )
-    neighbours = plan.search.space.moved(policy, "effort")
-    if neighbours and all(other.effort < policy.effort for other in neighbours):
+    if plan.at_most_effort:
         key = "plan.confidences and plan.votes" if policy.adaptive else "plan.votes"
         yield f"The plan buys the most answers that were searched; widen {key} to try more."
     if beyond := list(unchecked(plan.scenario)):

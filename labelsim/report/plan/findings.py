@@ -1,19 +1,26 @@
 """A plan in plain words."""
 
+import json
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelsim.analysis.intervals import mean_interval, single_range
+from labelsim.planner.evidence import untested_levers
 from labelsim.planner.pilots import ProposedPilot
-from labelsim.planner.result import AS_GIVEN, RECOMMENDED, PlanTables
-from labelsim.planner.rules import HOLD, has_limits
-from labelsim.planner.sensitivity import SensitivityCheck
+from labelsim.planner.result import RECOMMENDED, PlanTables
+from labelsim.planner.sensitivity import Offer, SensitivityCheck
 from labelsim.planner.space import Policy
+from labelsim.planner.trials import BUSIEST, HOLD, limits_of
 from labelsim.report.numerals import amount, percent
+from labelsim.scenarios.overrides import dotted
 from labelsim.scenarios.schema import Scenario
+
+_LIMITED = {"miss_rate": "misses", "false_alarm_rate": "false alarms", "spend": "spend"}
+_NOT_SETTINGS = {"name", "sweep", "uncertainty", "undetermined"}
 
 
 def findings(plan: PlanTables) -> Iterator[str]:
@@ -24,30 +31,36 @@ def findings(plan: PlanTables) -> Iterator[str]:
 
 def recommendation(plan: PlanTables) -> Iterator[str]:
     if not plan.limits_met:
-        close = plan.column(RECOMMENDED, "limits_held").mean() >= HOLD
         yield (
-            f"The limits cannot be met{' with a safe margin' * bool(close)}: no policy searched "
-            f"was shown to keep {_limits(plan.given)} in {HOLD:.0%} of contests. The nearest "
-            f"plan follows; it would keep {_reachable(plan)}."
+            f"The limits cannot be met: in a search of {plan.policies:,} policies, none kept "
+            f"{_limits(plan.given)} in {HOLD:.0%} of contests. The nearest plan follows; it would "
+            f"keep {_reachable(plan)}."
         )
-    yield _instructions(plan)
+    yield " ".join(_instructions(plan))
+    yield _changes(plan)
     yield _expectation(plan)
-    if has_limits(plan.given):
+    if limits_of(plan.given):
         held = plan.summary.set_index(["plan", "metric"]).loc[RECOMMENDED, "limits_held"]
         yield (
             f"It kept {_limits(plan.given)} in {percent(held['mean'])} of {held['n']} fresh "
             f"contests (95% interval {percent(held['low'])} to {percent(held['high'])})."
         )
+    yield _workload(plan)
     yield _gain(plan)
+    if plan.given.plan.miss_rate_to_certify:
+        yield _audit(plan)
+    yield from (_offer(plan, offer) for offer in plan.offers)
 
 
 def describe_lever(policy: Policy, lever: str) -> str:
     if lever == "response":
         return "a slider" if policy.response == "probability" else "yes/no answers"
-    if lever == "effort":
-        if policy.adaptive:
-            return f"stopping at {share(policy.effort)} confidence"
-        return f"{policy.effort} answer{'s' * (policy.effort != 1)} per task"
+    if lever == "show":
+        return f"{'showing' if policy.show else 'hiding'} the model's label"
+    if lever == "confidence":
+        return f"stopping at {share(policy.confidence or 0)} confidence"
+    if lever == "votes":
+        return f"{policy.votes} answer{'s' * (policy.votes != 1)} per task"
     if not policy.gold_share:
         return "no gold"
     if lever == "gold_share":
@@ -65,102 +78,196 @@ def share(value: float) -> str:
     return f"{100 * value:.4g}%"
 
 
-def _instructions(plan: PlanTables) -> str:
-    (policy, rule, scores), scenario = plan.chosen, plan.scenario
-    gold = "Deal no gold."
+def _instructions(plan: PlanTables) -> Iterator[str]:
+    policy, means = plan.policy, plan.chosen.mean()
+    yield f"Ask for answers with {'a slider' if policy.response == 'probability' else 'yes or no'}."
+    if policy.show is not None:
+        yield f"{'Show' if policy.show else 'Do not show'} people the model's label."
     if policy.gold_share:
-        positives = round(scores.contests["gold_positives"].mean())
         count = f"{policy.gold_count:,} tasks of " if policy.gold_count else ""
-        gold = (
-            f"Prepare {count}{_describe_gold(policy)} (known positives needed: {positives:,}), and "
-            f"deal {describe_lever(policy, 'gold_share')} until a person has seen it all, "
+        yield (
+            f"Prepare {count}{_describe_gold(policy)} (known positives needed: "
+            f"{means['gold_positives']:,.0f}), and deal {describe_lever(policy, 'gold_share')}, "
             f"{'with' if policy.feedback else 'without'} feedback."
         )
-    buying = f"Buy {describe_lever(policy, 'effort')}"
-    if policy.adaptive:
-        buying = (
-            f"Route tasks adaptively, {describe_lever(policy, 'effort')} or "
-            f"{scenario.labels.votes} answers "
-            f"({plan.column(RECOMMENDED, 'judgments_per_task').mean():.1f} on average)"
+    else:
+        yield "Deal no gold."
+    effort = describe_lever(policy, policy.effort)
+    if policy.best_share is not None:
+        whom = "Ask whoever comes"
+        if policy.best_share < 1:
+            whom = f"Pass over everyone who seems not to be in the best {share(policy.best_share)}"
+        yield (
+            f"Route tasks adaptively, {effort} or {policy.votes} answers "
+            f"({means['judgments_per_task']:.1f} on average). {whom}."
         )
-    elif policy.routing != "fixed":
-        buying = f"Use {policy.routing} routing with {describe_lever(policy, 'effort')}"
-    return (
-        f"Ask for answers with {'a slider' if policy.response == 'probability' else 'yes or no'}. "
-        f"{gold} {buying}. Aggregate with {rule.method}, and label a task positive when its "
-        f"probability is above {rule.threshold:g}."
+    else:
+        yield (
+            f"Buy {effort}."
+            if policy.routing == "fixed"
+            else f"Use {policy.routing} routing with {effort}."
+        )
+    if policy.show is not None and policy.method == "pooled":
+        alone = f", which settle about {means['unanswered']:,.0f} tasks with no answer"
+        yield f"Give labelsim the model's scores{alone * bool(means['unanswered'] >= 1)}."
+    yield (
+        f"Aggregate with {policy.method}, and label a task positive when its probability is above "
+        f"{policy.threshold:g}."
     )
+    if policy.reviews:
+        yield (
+            f"Have the expert review the tasks where that saves most: about "
+            f"{means['reviews']:,.0f}, and at most {policy.reviews:,}."
+        )
+    elif policy.reviews is not None:
+        yield "Have nothing reviewed."
+    set_on = {"response": policy.response == "probability"}
+    set_on |= {"feedback": policy.feedback and policy.gold_share > 0, "show": bool(policy.show)}
+    for lever in filter(set_on.get, untested_levers(plan.given)):
+        yield (
+            f"Your scenario allows {describe_lever(policy, lever)}, but the pilot did not measure "
+            "what that does, so these figures borrow it from the default crowd."
+        )
+
+
+def _changes(plan: PlanTables) -> str:
+    def flat(scenario: Scenario) -> dict[str, Any]:
+        return dotted(scenario.model_dump(exclude=_NOT_SETTINGS))
+
+    def shown(value: Any) -> str:
+        return "unset" if value is None else json.dumps(value)
+
+    before, after = flat(plan.given), flat(plan.scenario)
+    changes = (
+        f"{key} = {shown(value)} (was {shown(before.get(key))})"
+        for key, value in after.items()
+        if value != before.get(key)
+    )
+    return f"The settings that differ from the scenario: {'; '.join(changes)}."
 
 
 def _expectation(plan: PlanTables) -> str:
-    spend, errors = (plan.column(RECOMMENDED, name).mean() for name in ("spend", "error_cost"))
-    contests = plan.chosen.scores.contests
-    answers, prizes = contests["wages"].mean(), contests["prizes"].mean()
-    parts = {"answers": answers, "prizes": prizes, "reviews": contests["review_fees"].mean()}
-    parts["gold tasks"] = spend - sum(parts.values())
+    means = plan.chosen.mean()
+    parts = {"answers": means["wages"], "prizes": means["prizes"], "reviews": means["review_fees"]}
+    parts["gold tasks"] = means["spend"] - sum(parts.values())
     spent = ", ".join(f"{amount(value)} on {name}" for name, value in parts.items() if value > 1e-6)
+    errors = (
+        _ranged(plan.chosen["miss_rate"], "to miss {} of positives"),
+        _ranged(plan.chosen["false_alarm_rate"], "to raise false alarms on {} of negatives"),
+    )
+    waiting = plan.given.costs.hour * means["hours"]
     return (
-        f"Expect to spend {amount(spend)}{f' ({spent})' if spent else ''} over "
-        f"{amount(plan.column(RECOMMENDED, 'hours').mean())} hours, to miss "
-        f"{_ranged(plan.column(RECOMMENDED, 'miss_rate'))} of positives and to raise false alarms "
-        f"on {_ranged(plan.column(RECOMMENDED, 'false_alarm_rate'))} of negatives; the ranges hold "
-        f"nine contests in ten. Those errors cost {amount(errors)}, so the total is "
-        f"{amount(spend + errors)}."
+        f"Expect to spend {amount(means['spend'])}{f' ({spent})' if spent else ''} over "
+        f"{amount(means['hours'])} hours, {' and '.join(filter(None, errors))}; the ranges hold "
+        f"nine contests in ten. Those errors cost {amount(means['error_cost'])}"
+        f"{f' and the time {amount(waiting)}' if waiting else ''}, so the total is "
+        f"{amount(means['cost'])}."
+    )
+
+
+def _workload(plan: PlanTables) -> str:
+    means = plan.chosen.mean()
+    capped = all(group.max_answers for group in plan.given.crowd.values())
+    return (
+        f"About {means['people']:,.0f} people share the work. The busiest gives "
+        f"{means['most_answers']:,.0f} answers, and the busiest {BUSIEST} give "
+        f"{means['busiest_share']:.0%} of all."
+        + " If nobody would do so much, set the crowd's max_answers."
+        * (not capped)
     )
 
 
 def _gain(plan: PlanTables) -> str:
-    def given(metric: str) -> float:
-        return mean_interval(plan.column(AS_GIVEN, metric))[0]
-
-    gain, low, high = mean_interval(
-        plan.column(AS_GIVEN, "cost") - plan.column(RECOMMENDED, "cost")
-    )
-    kept = f", and keeps the limits in {given('limits_held'):.0%} of contests"
+    given = plan.baseline.mean()
+    gain, low, high = mean_interval(plan.baseline["cost"] - plan.chosen["cost"])
+    errors = [
+        f"{percent(given[metric])} {_LIMITED[metric]}"
+        for metric in ("miss_rate", "false_alarm_rate")
+        if not np.isnan(given[metric])
+    ]
+    kept = f", and keeps the limits in {given['limits_held']:.0%} of contests"
     said = (
-        f"As given (with {plan.baseline.rule.method}), the scenario spends "
-        f"{amount(given('spend'))}, misses {percent(given('miss_rate'))}, has "
-        f"{percent(given('false_alarm_rate'))} false alarms and errors that cost "
-        f"{amount(given('error_cost'))}{kept * has_limits(plan.given)}."
+        f"As given (with {plan.baseline_method}), the scenario spends {amount(given['spend'])}, "
+        f"has {' and '.join(errors)}, which cost {amount(given['error_cost'])}"
+        f"{kept * bool(limits_of(plan.given))}."
     )
     if low > 0:
         return (
             f"{said} The plan saves {amount(gain)} a contest (95% interval {amount(low)} to "
-            f"{amount(high)}), or {gain / given('cost'):.0%} of the total."
+            f"{amount(high)}), or {gain / given['cost']:.0%} of the total."
         )
-    if high < 0:
-        advice = ": keep the scenario as given" if given("limits_held") >= HOLD else ""
-        return f"{said} The plan costs {amount(-gain)} more a contest{advice}."
-    return f"{said} The plan's total cost cannot be told from that."
+    if high >= 0:
+        return f"{said} The plan's total cost cannot be told from that."
+    advice = ": keep the scenario as given" if given["limits_held"] >= HOLD else ""
+    if plan.given.contest.routing == "adaptive" and plan.given.adaptive.best_share < 1:
+        advice = ". As given, workers are passed over; if your platform can, set plan.best_shares"
+    return f"{said} The plan costs {amount(-gain)} more a contest{advice}."
+
+
+def _audit(plan: PlanTables) -> str:
+    wanted = plan.given.plan
+    bound = share(wanted.miss_rate_to_certify or 0)
+    if plan.audit_size is None:
+        return (
+            f"No closing audit is likely to certify a miss rate below {bound}, by the labels' own "
+            "probabilities. Set plan.audit_miss_rate to size one for a looser bound."
+        )
+    price = wanted.audit_price
+    return (
+        f"A closing audit of about {plan.audit_size:,} tasks is likely to certify a miss rate "
+        f"below {bound}. "
+        + (
+            f"Its price of {amount(price * plan.audit_size)} counted in choosing the plan, and "
+            "comes on top of the spend."
+            if price
+            else "To choose a plan with its price in mind, set plan.audit_price."
+        )
+    )
+
+
+def _offer(plan: PlanTables, offer: Offer) -> str:
+    lever, part = (
+        describe_lever(offer.policy, offer.lever),
+        offer.saving / plan.chosen["cost"].mean(),
+    )
+    return (
+        f"Not in the plan, because no pilot has tested it: {lever} would save "
+        f"{amount(offer.saving)} a contest ({part:.0%}) if your people took to it as the default "
+        f"crowd does. The pilot that measures {offer.parameter.name} would tell."
+    )
 
 
 def _limits(scenario: Scenario) -> str:
-    limits = scenario.plan
-    rates = {"misses": limits.max_miss_rate, "false alarms": limits.max_false_alarm_rate}
-    said = [f"{name} at most {share(rate)}" for name, rate in rates.items() if rate is not None]
-    budget = [] if limits.budget is None else [f"spend at most {limits.budget:,.10g}"]
-    return " and ".join(said + budget)
+    said = []
+    for metric, limit in limits_of(scenario).items():
+        if metric in _LIMITED:
+            most = f"{limit:,.10g}" if metric == "spend" else share(limit)
+            said.append(f"{_LIMITED[metric]} at most {most}")
+        elif metric == "unfinished":
+            deadline = scenario.contest.deadline
+            within = "the crowd's max_answers" if deadline is None else f"{deadline:g} hours"
+            said.append(f"the work within {within}")
+    return " and ".join(said)
 
 
 def _reachable(plan: PlanTables) -> str:
     """The limits that the nearest plan does keep, each in 90% of contests."""
-    limits, said = plan.given.plan, []
-    for name, metric, limit in (
-        ("misses", "miss_rate", limits.max_miss_rate),
-        ("false alarms", "false_alarm_rate", limits.max_false_alarm_rate),
-        ("spend", "spend", limits.budget),
-    ):
-        if limit is not None:
-            high = float(np.quantile(plan.column(RECOMMENDED, metric), HOLD, method="higher"))
-            said.append(f"{name} at most {amount(high) if metric == 'spend' else percent(high)}")
+    bad, said = plan.chosen.quantile(HOLD, interpolation="higher").dropna(), []
+    for metric in limits_of(plan.given):
+        if metric in _LIMITED and metric in bad:
+            most = amount(bad[metric]) if metric == "spend" else percent(bad[metric])
+            said.append(f"{_LIMITED[metric]} at most {most}")
+        elif metric == "unfinished":
+            said.append(f"the work finished in {1 - plan.chosen[metric].mean():.0%} of contests")
     return " and ".join(said)
 
 
-def _ranged(rates: np.ndarray) -> str:
-    if np.isnan(rates).all():
-        return "none"
+def _ranged(rates: pd.Series, phrase: str) -> str:
+    """Nothing for a stream that lacks the class."""
+    if rates.isna().all():
+        return ""
     low, high = np.clip(single_range(rates), 0, 1)
-    return f"{percent(np.nanmean(rates))} ({percent(low)} to {percent(high)})"
+    return phrase.format(f"{percent(rates.mean())} ({percent(low)} to {percent(high)})")
 
 
 def assumptions(plan: PlanTables) -> Iterator[str]:
@@ -168,13 +275,16 @@ def assumptions(plan: PlanTables) -> Iterator[str]:
     source = "which the pilot could not determine"
     if "undetermined" not in plan.given.model_fields_set:
         source = "taken from the default crowd, which was fitted to another task"
-    checks = sorted(plan.checks, key=lambda check: Policy._fields.index(check.parameter.lever))
-    for lever, own in groupby(checks, lambda check: check.parameter.lever):
+
+    def lever_of(check: SensitivityCheck) -> str:
+        return check.parameter.lever(plan.policy)
+
+    for lever, own in groupby(sorted(plan.checks, key=lever_of), lever_of):
         tests = list(own)
         keys = dict.fromkeys(
             f"{check.parameter.key} = {check.parameter.value:.3g}" for check in tests
         )
-        failed = [_failure(plan, check) for check in tests if not check.survives]
+        failed = [_failure(check, lever) for check in tests if not check.survives]
         outcome = f"It survives halving and doubling {'each' if len(keys) > 1 else 'that'}."
         if (fewest := min(len(check.outcomes) for check in tests)) < 20:
             outcome += f" Tests of as few as {fewest} contests find only large effects."
@@ -182,20 +292,19 @@ def assumptions(plan: PlanTables) -> Iterator[str]:
             rest = " It survives the other halvings and doublings." * (len(tests) - len(failed) > 0)
             outcome = f"It does not survive: {'; '.join(failed)}.{rest}"
         yield (
-            f"The choice of {describe_lever(plan.chosen.policy, lever)} rests on "
+            f"The choice of {describe_lever(plan.policy, lever)} rests on "
             f"{', '.join(keys)}, {source}. {outcome}"
         )
     if zeros := [parameter.key for parameter in plan.parameters if not parameter.value]:
         yield f"Also undetermined, but zero and so neither halved nor doubled: {', '.join(zeros)}."
 
 
-def _failure(plan: PlanTables, check: SensitivityCheck) -> str:
+def _failure(check: SensitivityCheck, lever: str) -> str:
     said = []
     if check.breaks_limits:
         said.append(f"the limits hold in {check.outcomes['limits_held'].mean():.0%} of contests")
     if check.better is not None:
-        gain = f"saves {amount(check.saving)}" if check.saving > 0 else "keeps the limits"
-        said.append(f"{describe_lever(check.better, check.parameter.lever)} {gain}")
+        said.append(f"{describe_lever(check.better, lever)} saves {amount(check.saving)}")
     change = "halved" if check.factor < 1 else "doubled"
     return f"with {check.parameter.name} {change}, {' and '.join(said)}"
 
@@ -218,10 +327,11 @@ def robustness(plan: PlanTables) -> pd.DataFrame:
     rows = [
         [
             *(check.parameter.key, check.factor, check.parameter.times(check.factor)),
-            *(describe_lever(plan.chosen.policy, check.parameter.lever), check.survives),
-            describe_lever(check.better, check.parameter.lever) if check.better else "",
+            *(describe_lever(plan.policy, lever), check.survives),
+            describe_lever(check.better, lever) if check.better else "",
             *(check.saving, *check.outcomes[means].mean(), len(check.outcomes)),
         ]
         for check in plan.checks
+        for lever in [check.parameter.lever(plan.policy)]
     ]
     return pd.DataFrame(rows, columns=[*tested, *means, "contests"])

@@ -5,8 +5,8 @@ import pandas as pd
 
 from labelsim.analysis.power import MOST
 from labelsim.planner.result import AS_GIVEN, RECOMMENDED, PlanTables
-from labelsim.planner.rules import HOLD, has_limits
 from labelsim.planner.sensitivity import WORTH_CHANGING
+from labelsim.planner.trials import HOLD, limits_of
 from labelsim.report.figures.plans import contest_scatter, frontier_figure
 from labelsim.report.numerals import amount, percent
 from labelsim.report.page import Part, Report
@@ -22,6 +22,9 @@ _TITLES = {
     "gold.count": "gold tasks",
     "contest.routing": "routing",
     "adaptive.confidence": "confidence",
+    "adaptive.best_share": "share asked",
+    "assistant.show": "label shown",
+    "review.budget": "most reviews",
     "labels.threshold": "threshold",
     "judgments_per_task": "votes",
     "miss_rate": "misses",
@@ -43,8 +46,8 @@ def plan_report(plan: PlanTables) -> Report:
         Part(
             "Every policy played",
             [
-                f"The search played {len(plan.candidates)} of {len(plan.search.space.policies):,} "
-                "policies. These are the contests on which it chose, so the best look too good."
+                f"The search played {len(plan.candidates)} of {plan.policies:,} policies, most of "
+                "them once. These figures are its forecasts from all those contests together."
             ],
             table=readable(plan, plan.candidates),
             folded=True,
@@ -63,7 +66,7 @@ def comparison(plan: PlanTables) -> pd.DataFrame:
 
 def readable(plan: PlanTables, table: pd.DataFrame) -> pd.DataFrame:
     unwanted = ["labels.votes", RECOMMENDED, "efficient"]
-    unwanted += [] if has_limits(plan.given) else ["limits_held"]
+    unwanted += [] if limits_of(plan.given) else ["limits_held"]
     table = table.drop(columns=unwanted, errors="ignore")
     for name in table.select_dtypes("float"):
         shown = percent if name in _RATES else amount if name in _AMOUNTS else "{:.4g}".format
@@ -84,11 +87,10 @@ def _fresh_contests(plan: PlanTables) -> Part:
 def _frontier(plan: PlanTables) -> Part:
     text = (
         "The least price of errors that was found at each level of spend, scored on fresh "
-        "contests. The plan has the lowest sum of the two that keeps the limits, so it lies above "
-        "the line where a limit forces dearer errors."
+        "contests. The plan has the lowest total cost of those that keep the limits."
     )
     given = plan.contests[plan.contests["plan"] == AS_GIVEN].mean(numeric_only=True)
-    figure = frontier_figure(plan.frontier, plan.candidates, given, plan.given.plan.budget, HOLD)
+    figure = frontier_figure(plan.frontier, given, plan.given.plan.budget, HOLD)
     leading = ["spend", "error_cost", "miss_rate", "false_alarm_rate", "limits_held"]
     rest = plan.frontier.columns.drop([*leading, "cost", "contests", "hours"])
     table = readable(plan, plan.frontier[[*leading, *rest]])

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from labelsim.engine.results import RunTables
 from labelsim.engine.scoring import applicable_methods
 from labelsim.scenarios.schema import Scenario
+from labelsim.sim.tasks import positives_among
 
 # Where docs/reproduce.md sets the model against real people.
 FEEDBACK_RANGE = (0.08, 0.8)
@@ -45,6 +46,19 @@ def caveats(results: RunTables) -> list[str]:
             "The model's scores are simulated: normal within each class, and as good on gold as "
             "on the stream. No forecast of a real model's worth has been checked."
         )
+    if any((s.contest.routing, s.costs.paid_answers) == ("open", "used") for s in scenarios):
+        said.append(
+            "Under open routing people give more answers than labels.votes uses. So that votes "
+            "have a price, spend counts only those used, with their share of gold; set "
+            'costs.paid_answers = "all" to count every answer.'
+        )
+    streams = {(s.tasks.count, s.tasks.prevalence) for s in scenarios}
+    for count, prevalence in sorted(one for one in streams if None not in one):
+        if count and prevalence and not positives_among(count, prevalence):
+            said.append(
+                f"{count:,} tasks at a prevalence of {prevalence:g} hold no positive, so nothing "
+                "can be missed and the costs mislead. Raise tasks.count."
+            )
     if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
         said.append(
             "Outside the range that was checked against people, so treat as extrapolation: "

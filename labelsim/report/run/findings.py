@@ -52,10 +52,12 @@ def _label_findings(results: RunTables, ranked: pd.DataFrame) -> list[str]:
         return f"{choice.method} with {arm.name}" if arm.settings else choice.method
 
     def rates(choice: Choice) -> str:
-        scores = ranked.loc[choice]
+        misses, false_alarms = ranked.loc[choice][["miss_rate", "false_alarm_rate"]]
+        missed = f"misses {percent(misses)} of positives"
+        raised = f"raises false alarms on {percent(false_alarms)} of negatives"
         return (
-            f"misses {percent(scores['miss_rate'])} of positives and raises false alarms on "
-            f"{percent(scores['false_alarm_rate'])} of negatives"
+            f"{'meets no positives' if np.isnan(misses) else missed} and "
+            f"{'meets no negatives' if np.isnan(false_alarms) else raised}"
         )
 
     def extra_cost(choice: Choice) -> tuple[float, float, float]:

@@ -55,6 +55,8 @@ def _comparison(results: RunTables) -> Part:
     )
     wages = " or ".join(f"{price:g}" for price in sorted({*map(scenario.price, scenario.crowd)}))
     prices = f"{wages} an answer, {costs.miss:g} a miss and {costs.false_alarm:g} a false alarm"
+    if costs.hour:
+        prices = f"{costs.hour:g} an hour, {prices}"
     if scenario.review is not None:
         prices = f"{scenario.review.price:g} a review, {prices}"
     if any(key.startswith("costs") or key.endswith(".price") for key in results.settings):

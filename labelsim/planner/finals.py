@@ -1,0 +1,96 @@
+"""The search's best policies on fresh contests, which choose one and give its figures."""
+
+import numpy as np
+import pandas as pd
+
+from labelsim.engine.runner import Runner
+from labelsim.planner.search import Region, cheapest
+from labelsim.planner.space import Policy
+from labelsim.planner.trials import HOLD, limits_of, order_of, play, under_rule
+from labelsim.scenarios.schema import Scenario
+
+MORE_ASSURANCE = (0.0, 0.2, 0.6, 1.5)
+"""Added to the search's, step by step, for as long as its winner breaks the limits."""
+FRONTIER_STEPS = (-2.2, -1.4, -0.7, 0.7, 1.4)
+"""How much less and more than the winner the frontier's policies buy, in strides."""
+
+
+class Finals:
+    """All policies meet the same crowds."""
+
+    def __init__(self, scenario: Scenario, runner: Runner, contests: int) -> None:
+        self.scenario, self.runner, self.contests = scenario, runner, contests
+        self.glance = max(2, contests // 12)
+        """The contests of a policy that is not expected to win."""
+        self.played: dict[Policy, pd.DataFrame] = {}
+        self.extra_cost: dict[Policy, float] = {}
+
+    def enter(self, regions: list[Region]) -> None:
+        """Play a winner that keeps the limits if there is one, and glance at its rivals."""
+        for more in MORE_ASSURANCE:
+            forecasts = [
+                region.forecast(region.near, region.assurance + more) for region in regions
+            ]
+            best = cheapest(pd.concat(forecasts))
+            self.play([best["policy"]], self.contests)
+            if self.holds(best["policy"]) or best["overshoot"]:
+                break
+        [home] = (region for region in regions if region.branch.holds(best["policy"]))
+        rivals = [region.best["policy"] for region in regions]
+        self.play([*rivals, *_frontier(home, best["policy"])], self.glance)
+
+    def winner(self) -> Policy:
+        """Whichever leads plays on, until the leader has played every contest."""
+        while (
+            count := len(self.played[leader := min(self.played, key=self._rank)])
+        ) < self.contests:
+            self.play([leader], min(2 * count, self.contests))
+        return leader
+
+    def holds(self, policy: Policy) -> bool:
+        return bool(self.played[policy]["limits_held"].mean() >= HOLD)
+
+    def play(self, policies: list[Policy], contests: int) -> None:
+        """Each policy's first contests, exactly as its scenario file would be run."""
+        have = {policy: len(self.played.get(policy, ())) for policy in policies}
+        short = [policy for policy, count in have.items() if count < contests]
+        orders = [
+            order_of(self.scenario, one.settings, range(have[one], contests)) for one in short
+        ]
+        for policy, more in zip(short, play(self.runner, orders), strict=True):
+            tables = [self.played.get(policy), under_rule(more)]
+            self.played[policy] = pd.concat(tables, ignore_index=True)
+
+    def _rank(self, policy: Policy) -> tuple[bool, float, float]:
+        own, overshoot = self.played[policy], 0.0
+        if not self.holds(policy):
+            for metric, limit in limits_of(self.scenario).items():
+                bad = np.nan_to_num(own[metric].quantile(HOLD, interpolation="higher"))
+                overshoot = max(overshoot, bad / (limit + 1e-6))
+        # The first contests may be dear ones for any policy, which must not hide a good rival.
+        usual = next(iter(self.played.values()))["cost"]
+        bad_luck = max(usual[: len(own)].mean() - usual.mean(), 0)
+        cost = own["cost"].mean() - bad_luck + self.extra_cost.get(policy, 0.0)
+        return not self.holds(policy), overshoot, cost
+
+
+def candidates_of(regions: list[Region]) -> pd.DataFrame:
+    """The forecast of every policy that the search played, with its number of `contests`."""
+    tables = []
+    for region in regions:
+        tried = list(dict.fromkeys(region.tried))
+        counts = [region.tried.count(policy) for policy in tried]
+        tables.append(region.forecast(tried, region.assurance).assign(contests=counts))
+    return pd.concat(tables).sort_values(["overshoot", "cost"], kind="stable", ignore_index=True)
+
+
+def undominated(spend: np.ndarray, error_cost: np.ndarray) -> np.ndarray:
+    """Marks each point that no other matches on both counts while beating it on one."""
+    no_worse = (spend[:, None] <= spend) & (error_cost[:, None] <= error_cost)
+    return (no_worse & ~no_worse.T).sum(axis=0) == 0
+
+
+def _frontier(region: Region, policy: Policy) -> list[Policy]:
+    """With fewer and more answers, each under the rule that makes its errors cheapest."""
+    others = region.branch.moved(policy, policy.effort, FRONTIER_STEPS)
+    return list(region.forecast(others, assurance=-np.inf)["policy"]) if others else []
