@@ -63,6 +63,10 @@ def calibration(probability: np.ndarray, truth: np.ndarray, weight: np.ndarray) 
     )
 
 
+def calibration_error(bins: pd.DataFrame) -> float:
+    return float(bins["share"] @ (bins["predicted"] - bins["observed"]).abs())
+
+
 def at_prevalence(truth: np.ndarray, prevalence: float) -> np.ndarray:
     """Weights under which these tasks have that prevalence; equal if a class is absent."""
     share = truth.mean()
@@ -81,9 +85,8 @@ def measured(
         count = np.count_nonzero(truth == side)
         low, high = rate_interval(scores[rate] * count, count)
         found |= {rate: scores[rate], f"{rate}_low": float(low), f"{rate}_high": float(high)}
-    bins = calibration(probability, truth, weight)
     return found | {
-        "ece": bins["share"] @ (bins["predicted"] - bins["observed"]).abs(),
+        "ece": calibration_error(calibration(probability, truth, weight)),
         "brier": np.average((probability - truth) ** 2, weights=weight),
         "auc": scores["auc"],
     }

@@ -2,25 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelsim.analysis import error_rates
-from labelsim.analysis.cross_fitting import cross_fit
-from labelsim.analysis.crowds import everyone
+from labelsim.analysis.labelled import GOLD, OTHERS, Labelled, plain
 from labelsim.analysis.methods import METHODS
 from labelsim.analysis.methods.pooled import POOLED
-from labelsim.analysis.methods.protocol import Estimate
 from labelsim.analysis.metrics import decide
 from labelsim.analysis.trends import Trend, Trends
-from labelsim.crowd.answers import UNKNOWN, Answers, IndexedLog
+from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import COUNTS, RATES, estimate_errors
 from labelsim.crowd.folds import enough_tasks
 from labelsim.crowd.model import CrowdModel
-from labelsim.crowd.selection import Reading, as_read, infer_selection
-
-GOLD, OTHERS = "gold, cross-fitted", "other tasks with a truth"
+from labelsim.crowd.selection import Reading, infer_selection
+from labelsim.scenarios.schema import Costs
 
 
 @dataclass(frozen=True)
@@ -33,15 +31,12 @@ class Prevalence:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LabelledLog:
-    """Whatever the method, what is estimated about the log comes from `model`."""
+class LabelledLog(Labelled):
+    """Of two classes."""
 
-    method: str
     miss_cost: float
     false_alarm_cost: float
     threshold: float
-    reading_notes: tuple[str, ...]
-    log: IndexedLog
     order: pd.Series | None
     """The log's `trial` or `time` column."""
 
@@ -49,24 +44,9 @@ class LabelledLog:
     def model(self) -> CrowdModel:
         return CrowdModel.fit(self.log.answers)
 
-    @cached_property
-    def answers(self) -> Answers:
-        """With the truths as they were read."""
-        given = self.log.answers
-        is_bare = given.gold.any() and not given.gold_marked
-        return as_read(given, self.truth_reader.reading) if is_bare else given
-
     @property
-    def method_notes(self) -> tuple[str, ...]:
-        """What the method could not do."""
-        return self._estimate.notes
-
-    @cached_property
-    def crowd_probability(self) -> np.ndarray:
-        """Per task, by the method, and never from the task's own truth."""
-        method = METHODS[self.method]
-        answers = self.log.answers if method is POOLED else self.answers
-        return cross_fit(method, answers, self._estimate.probability)
+    def reading(self) -> Reading:
+        return self.truth_reader.reading
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -74,26 +54,9 @@ class LabelledLog:
         truth = self.log.answers.known_truth
         return np.where(truth == UNKNOWN, self._estimate.probability, truth)
 
-    @cached_property
-    def labels(self) -> pd.DataFrame:
-        """One row per task, in the order of their names."""
-        answers = self.answers
-        source = answers.gold + 2 * (answers.review_truth != UNKNOWN)
-        return pd.DataFrame(
-            {
-                "task": _plain(self.log.task_names),
-                "probability": self.probability,
-                "label": self._positive(self.threshold).astype(int),
-                "votes": answers.votes,
-                "source": pd.Index(["crowd", "gold", "review"])[source],
-                "crowd_probability": self.crowd_probability,
-            }
-        )
-
-    @cached_property
-    def production(self) -> np.ndarray:
-        """Per task: whether it is not gold."""
-        return ~self.answers.gold
+    def _labels(self) -> pd.DataFrame:
+        label = self._positive(self.threshold).astype(int)
+        return self._table(self.probability, label, self.crowd_probability)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -128,8 +91,7 @@ class LabelledLog:
         curve = error_rates.trade_off(probability, belief, self.threshold)
         share = belief.mean()
         misses, false_alarms = share * curve["miss_rate"], (1 - share) * curve["false_alarm_rate"]
-        cost = self.miss_cost * misses.fillna(0) + self.false_alarm_cost * false_alarms.fillna(0)
-        return curve.assign(cost=cost)
+        return curve.assign(cost=self._price(misses.fillna(0), false_alarms.fillna(0)))
 
     @cached_property
     def expected(self) -> pd.Series:
@@ -155,7 +117,7 @@ class LabelledLog:
     def workers(self) -> pd.DataFrame:
         """Each worker's recall, false-alarm rate, sensitivity (d') and bias, and any flag."""
         table = self.model.workers.table()
-        table.insert(0, "worker", _plain(self.log.worker_names))
+        table.insert(0, "worker", plain(self.log.worker_names))
         return table
 
     @cached_property
@@ -172,19 +134,17 @@ class LabelledLog:
     def doubtful(self) -> pd.DataFrame:
         """Tasks without a truth, those that most deserve another judgment first."""
         belief = self.model.belief
-        risk = np.minimum(belief * self.miss_cost, (1 - belief) * self.false_alarm_cost)
-        # One more answer moves a task less, the more it has had.
-        tasks = self.labels.assign(priority=risk / np.sqrt(self.labels["votes"] + 1))
-        ranked = tasks[tasks["source"] == "crowd"].sort_values(
-            "priority", ascending=False, kind="stable"
-        )
-        return ranked.reset_index(drop=True)
+        return self._by_priority(np.minimum(self._price(belief, 0), self._price(0, 1 - belief)))
 
     def errors_at(self, threshold: float) -> pd.DataFrame:
         """The rows of `estimates` and `counts`, for labels made at any threshold."""
         if self.production.any():
             return estimate_errors(self.model, self.production, self._positive(threshold))
         return error_rates.counted(decide(self.crowd_probability, threshold), self.log.truth)
+
+    def _price(self, misses: Any, false_alarms: Any) -> Any:
+        costs = Costs.model_construct(miss=self.miss_cost, false_alarm=self.false_alarm_cost)
+        return costs.of_errors(misses, false_alarms)
 
     def _positive(self, threshold: float) -> np.ndarray:
         truth = self.log.answers.known_truth
@@ -202,13 +162,6 @@ class LabelledLog:
         if self.order is None:
             return None
         return Trends(self.model.workers, self.order.to_numpy(float)[self.log.table_rows])
-
-    @cached_property
-    def _estimate(self) -> Estimate:
-        if (method := METHODS[self.method]) is POOLED:
-            return Estimate(self.model.probability)
-        estimate = method.estimate(self.answers, everyone(self.answers))
-        return Estimate(estimate.probability[0], estimate.notes)
 
     @cached_property
     def _errors(self) -> pd.DataFrame:
@@ -232,7 +185,3 @@ class LabelledLog:
                 given = self.crowd_probability if name == GOLD else self.probability
                 sets.append((name, (given[tasks], truth, error_rates.at_prevalence(truth, rate))))
         return sets
-
-
-def _plain(names: pd.Index) -> pd.Index:
-    return names.astype(names.categories.dtype) if isinstance(names, pd.CategoricalIndex) else names

@@ -8,6 +8,7 @@ import typer
 from labelsim.cli.console import command, show_notes, show_table
 from labelsim.cli.log_options import Log, reads_log
 from labelsim.cli.options import Force
+from labelsim.logs.errors import InputError
 
 
 @command("aggregate", "labelsim aggregate answers.csv --out labels.csv --report crowd.html")
@@ -28,8 +29,13 @@ def aggregate(
         ),
     ] = "pooled",
     miss_cost: Annotated[
-        float, typer.Option(metavar="COST", help="Of labelling a positive task negative.")
-    ] = 1.0,
+        list[str] | None,
+        typer.Option(
+            metavar="COST",
+            help="Of labelling a positive task negative. With many classes, "
+            "CLASS=COST; repeatable. Default: 1.",
+        ),
+    ] = None,
     false_alarm_cost: Annotated[
         float, typer.Option(metavar="COST", help="Of labelling a negative task positive.")
     ] = 1.0,
@@ -42,21 +48,21 @@ def aggregate(
     ] = None,
     workers: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write each worker's recall and false-alarm rate."),
+        typer.Option(metavar="FILE", help="Also write each worker's error rates."),
     ] = None,
     force: Force = False,
 ) -> None:
     """Label each task of a real log, and say which errors to expect."""
     from labelsim.logs.exporting import write_table
     from labelsim.outputs import check_outputs, record_output
-    from labelsim.report.aggregate import findings
-    from labelsim.workflows.aggregate import analyse
+    from labelsim.report.aggregate import class_findings, findings
+    from labelsim.workflows.aggregate import Aggregation, analyse
 
     check_outputs("aggregate", log.inputs, tables=[out, workers], pages=[report], force=force)
     result = analyse(
         log.files,
         method,
-        miss_cost=miss_cost,
+        miss_cost=_miss_cost(miss_cost or []),
         false_alarm_cost=false_alarm_cost,
         threshold=threshold,
         **log.options,
@@ -67,17 +73,44 @@ def aggregate(
         written = [*written, *write_table(result.workers, workers)]
         record_output("aggregate", workers)
     show_notes([*result.notes, *written])
-    typer.echo("\n".join(["", *findings.label_findings(result), ""]))
-    show_table(findings.trade_off_table(result))
+    if isinstance(result, Aggregation):
+        headlines, errors = findings.label_findings(result), findings.trade_off_table(result)
+        scores, on_workers = findings.score_table(result), findings.worker_finding(result)
+    else:
+        headlines, errors = (
+            class_findings.label_findings(result),
+            class_findings.class_table(result),
+        )
+        scores, on_workers = (
+            class_findings.score_table(result),
+            class_findings.worker_finding(result),
+        )
+    typer.echo("\n".join(["", *headlines, ""]))
+    show_table(errors)
     if result.scores.empty:
         typer.echo(f"{findings.unscored_finding(result)}\n")
     else:
         typer.echo("Measured against known truths, with 95% intervals:")
-        show_table(findings.score_table(result))
-    typer.echo(f"{findings.worker_finding(result)}\n\nLabels: {out}")
+        show_table(scores)
+    typer.echo(f"{on_workers}\n\nLabels: {out}")
     if workers is not None:
         typer.echo(f"Workers: {workers}")
     if report is not None:
         result.report.write(report)
         record_output("aggregate", report)
         typer.echo(f"Report: {report}")
+
+
+def _miss_cost(given: list[str]) -> float | dict[str, float]:
+    """One number, or `CLASS=COST` for any classes."""
+    parts = [words.rpartition("=") for words in given]
+    try:
+        costs = {name.strip(): float(cost) for name, _, cost in parts}
+    except ValueError:
+        costs = {}
+    if given and (not costs or ("" in costs and len(costs) > 1)):
+        raise InputError(
+            f"Cannot read --miss-cost {' and '.join(given)}. Give one number, or with many "
+            "classes CLASS=COST for each that does not cost 1."
+        )
+    return costs.get("", costs or 1.0)

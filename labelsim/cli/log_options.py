@@ -32,6 +32,11 @@ _OPTIONS = {
     "negative": _option(
         list[str], "CLASS", "A class that counts as no, though it looks like no answer; repeatable."
     ),
+    "classes": _option(
+        str,
+        "two|many",
+        "For aggregate: many keeps even yes, no and maybe apart (default: recognised).",
+    ),
     "gold": _option(Path, "FILE", "A separate table of gold tasks and their truths."),
     "reviews": _option(Path, "FILE", "A table of production tasks and an expert's truths."),
     "scores": _option(

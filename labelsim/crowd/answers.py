@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from labelsim.logs.attached import unanswered
+from labelsim.logs.attached import attached, unanswered
+from labelsim.logs.names import number_in_order
+from labelsim.logs.scores import has_score
 
 UNKNOWN = -1
 _OF_TASK = ["task", "truth", "gold", "reviewed", "score"]
@@ -20,22 +22,23 @@ class Answers:
     task: np.ndarray
     worker: np.ndarray
     value: np.ndarray
-    """0 or 1, or the slider's probability."""
+    """A class's number (of two, 1 is positive), or the slider's probability."""
     slider: bool
     gold_truth: np.ndarray
-    """Per task: 0 or 1 for gold, UNKNOWN for production (int8)."""
+    """Per task: the class for gold, UNKNOWN for production (int8)."""
     workers: int
     review_truth: np.ndarray
-    """Per task: 0 or 1 where an expert reviewed a production task, else UNKNOWN (int8)."""
+    """Per task: the class where an expert reviewed a production task, else UNKNOWN (int8)."""
     gold_marked: bool = True
     """False if the gold came from a bare `truth` column, which may really hold reviews."""
     withheld: np.ndarray | None = None
     """Per task, in cross-fitting: whether it is gold whose truth has been hidden."""
     score: np.ndarray | None = None
     """Per task: a model's output on any scale, higher for positive, or NaN. A task with a score
-    may have no rows."""
+    may have no rows. With many classes, it is tasks x classes: the model's chance of each."""
     shown: np.ndarray | None = None
     """Per row: whether the worker had seen the model's suggestion."""
+    classes: int = 2
 
     @property
     def tasks(self) -> int:
@@ -75,6 +78,11 @@ class Answers:
     def checked(self) -> np.ndarray:
         """Per task: whether a truth or a second answer bears on its answers."""
         return (self.known_truth != UNKNOWN) | (self.votes > 1)
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        """Per task: whether a model scored it."""
+        return np.zeros(self.tasks, bool) if self.score is None else has_score(self.score)
 
     def gold_as_reviews(self) -> "Answers":
         """The same answers, with every gold task put into the stream as a reviewed one."""
@@ -131,11 +139,13 @@ class IndexedLog:
 
     answers: Answers
     truth: np.ndarray
-    """Per task, production included: 0, 1 or UNKNOWN."""
+    """Per task, production included: the class or UNKNOWN."""
     task_names: pd.Index
     worker_names: pd.Index
     table_rows: np.ndarray
     """Where each answer stands in the table."""
+    class_names: pd.Index | None = None
+    """Of many classes, as the log spells them."""
 
 
 def offsets(counts: np.ndarray) -> np.ndarray:
@@ -148,13 +158,36 @@ def sort_order(codes: np.ndarray, distinct: int) -> np.ndarray:
 
 
 def _numbered(names: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """`pd.factorize` in sorted order; a simulated log's small numbers need no hashing."""
-    if names.dtype != np.int32 or not 0 <= names.min() <= names.max() < len(names):
+    if not (isinstance(names.dtype, np.dtype) and names.dtype.kind in "iu"):
         return pd.factorize(names, sort=True)
-    numbers = names.to_numpy(np.intp)
-    present = np.bincount(numbers) > 0
-    codes = numbers if present.all() else (present.cumsum() - 1)[numbers]
-    return codes, pd.Index(np.flatnonzero(present).astype(np.int32))
+    codes, numbers = number_in_order(names.to_numpy())
+    return codes, pd.Index(numbers)
+
+
+def _codes(column: pd.Series) -> np.ndarray:
+    """Each row's class, or UNKNOWN."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy()
+    return np.nan_to_num(column.to_numpy(np.float32, na_value=np.nan), nan=UNKNOWN).astype(np.int8)
+
+
+def _by_task(codes: np.ndarray, task: np.ndarray, tasks: int) -> np.ndarray:
+    found = np.full(tasks, UNKNOWN, np.int8)
+    np.maximum.at(found, task, codes)
+    return found
+
+
+def _scores(about: pd.DataFrame, task: np.ndarray, task_names: pd.Index) -> np.ndarray | None:
+    """From a `score` column; a model's bare label among many classes gives that class 1."""
+    if "score" not in about:
+        return None
+    if isinstance(about["score"].dtype, pd.CategoricalDtype):
+        chosen = _by_task(_codes(about["score"]), task, len(task_names))
+        certain = np.eye(len(about["score"].cat.categories), dtype=np.float32)[chosen]
+        return np.where(chosen[:, None] == UNKNOWN, np.nan, certain)
+    score = np.full(len(task_names), np.nan)
+    np.fmax.at(score, task, about["score"].to_numpy(float, na_value=np.nan))
+    return score
 
 
 def index_log(table: pd.DataFrame) -> IndexedLog:
@@ -168,19 +201,19 @@ def index_log(table: pd.DataFrame) -> IndexedLog:
     slider = "probability" in table
     truth = np.full(len(task_names), UNKNOWN, np.int8)
     if "truth" in table:
-        known = about["truth"].to_numpy(np.float32, na_value=np.nan)
-        for value in (0, 1):
-            truth[np.bincount(task, known == value) > 0] = value
+        truth = _by_task(_codes(about["truth"]), task, len(task_names))
 
     def marked(column: str, otherwise: bool) -> np.ndarray:
         if column not in table:
             return np.full(len(truth), otherwise)
         return np.bincount(task, about[column].to_numpy(bool, na_value=False)) > 0
 
-    score = None
-    if "score" in table:
-        score = np.full(len(task_names), np.nan)
-        np.fmax.at(score, task, about["score"].to_numpy(float, na_value=np.nan))
+    score = _scores(about, task, task_names)
+    if (of_classes := attached(table, "class_scores")) is not None:
+        score = of_classes.reindex(task_names).to_numpy(np.float32)
+    given = table["probability" if slider else "label"]
+    class_names = given.cat.categories if isinstance(given.dtype, pd.CategoricalDtype) else None
+    value = given.to_numpy(float) if class_names is None else _codes(given)
 
     reviewed = marked("reviewed", False)
     gold = marked("gold", True) & ~reviewed
@@ -188,9 +221,8 @@ def index_log(table: pd.DataFrame) -> IndexedLog:
     answers = Answers(
         task=task.astype(np.int32)[rows],
         worker=worker.astype(np.int32)[rows],
-        value=table["probability" if slider else "label"]
-        .to_numpy()[rows]
-        .astype(float, copy=False),
+        value=value[rows],
+        classes=2 if class_names is None else len(class_names),
         slider=slider,
         gold_truth=np.where(gold, truth, np.int8(UNKNOWN)),
         workers=len(worker_names),
@@ -199,4 +231,4 @@ def index_log(table: pd.DataFrame) -> IndexedLog:
         score=score,
         shown=table["shown"].to_numpy(bool)[rows] if "shown" in table else None,
     )
-    return IndexedLog(answers, truth, task_names, worker_names, rows)
+    return IndexedLog(answers, truth, task_names, worker_names, rows, class_names)

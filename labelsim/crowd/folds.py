@@ -26,7 +26,9 @@ def deal_folds(answers: Answers, folds: int, apart: np.ndarray | None = None) ->
     signature = np.sin(np.bincount(answers.worker, answers.value + np.pi))
     mark = answers.value + 1e-3 * signature[answers.worker] * (1 + answers.value)
     rank = np.bincount(answers.task, mark, answers.tasks) / np.maximum(answers.votes, 1)
-    order = np.argsort(rank.round(11) - (0 if apart is None else 2 * apart), kind="stable")
+    order = np.argsort(
+        rank.round(11) - (0 if apart is None else answers.classes * apart), kind="stable"
+    )
     fold = np.empty(answers.tasks, np.int8)
     fold[order] = np.arange(answers.tasks) % folds
     return fold

@@ -28,7 +28,31 @@ def attached(log: pd.DataFrame, name: str) -> pd.DataFrame | None:
 def unanswered(log: pd.DataFrame) -> pd.DataFrame | None:
     """The tasks with a score and no answer, in those of the log's columns that describe a task."""
     tasks = attached(log, "unanswered")
-    return None if tasks is None else tasks[tasks.columns.intersection(log.columns)]
+    if tasks is None or not has_scores(log):
+        return None
+    return tasks[tasks.columns.intersection(log.columns)]
+
+
+def has_scores(log: pd.DataFrame) -> bool:
+    return "score" in log or attached(log, "class_scores") is not None
+
+
+def without_scores(log: pd.DataFrame) -> pd.DataFrame:
+    bare = log.drop(columns="score", errors="ignore")
+    bare.attrs = own_attrs(log)
+    return bare
+
+
+def own_attrs(log: pd.DataFrame) -> dict[Any, Any]:
+    """The log's `attrs` but for attached tables."""
+    return {key: value for key, value in log.attrs.items() if not isinstance(value, Attached)}
+
+
+def class_scores(log: pd.DataFrame) -> pd.DataFrame | None:
+    """A `p_CLASS` for each of many classes, by task, for the tasks that the log still has."""
+    if (scores := attached(log, "class_scores")) is None:
+        return None
+    return scores[scores.index.isin(with_unanswered(log.filter(["task"]))["task"])]
 
 
 def with_unanswered(log: pd.DataFrame) -> pd.DataFrame:

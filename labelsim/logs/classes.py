@@ -31,7 +31,7 @@ _STRAY_BLANKS = 2
 """So few blanks in a table are gaps, even beside one class alone."""
 _STRAY_SHARE = 0.2
 """Of submitted forms, no more than this are left empty by mistake."""
-_MOST_ASKED = 3
+MOST_ASKED = 3
 _SELDOM = 20
 """A class that is this many times commoner as a truth than as an answer is hardly one."""
 
@@ -81,7 +81,7 @@ class Classes:
 
     def note(self, tally: Counter[tuple[str, ...] | None]) -> str:
         """Which classes were taken for what, and how often each was answered."""
-        counts = _by_class(tally)
+        counts = by_class(tally)
         answered = [
             f"{quoted(name)} {counts[key]:,}"
             for key, name in (self.positive | self.negative).items()
@@ -114,8 +114,8 @@ def choose_classes(
 
     `is_form` says that each row was submitted, so that a blank may be a box left unticked.
     """
-    words = _Words(answers, truths, options, source)
-    if 0 < len(words.third) <= _MOST_ASKED:
+    words = Words(answers, truths, options, source)
+    if 0 < len(words.third) <= MOST_ASKED:
         raise _class_or_not(words.spellings[words.third[0]], words.counts[words.third[0]], source)
     unticked = words.unticked(is_form)
     positive = words.positives(is_tick_box=bool(unticked))
@@ -139,7 +139,7 @@ def choose_classes(
     )
 
 
-class _Words:
+class Words:
     """Every word among a log's answers and truths, by key, and what is known of each."""
 
     def __init__(
@@ -150,7 +150,7 @@ class _Words:
         for column in ([answers] if answers else []) + truths:
             self.spellings |= {k: v for k, v in column.spellings.items() if k not in self.spellings}
         self.tally = answers.tally() if answers else Counter()
-        self.counts = _by_class(self.tally)
+        self.counts = by_class(self.tally)
         self.answered = set(answers.spellings if answers else self.spellings)
         self.negative = set(map(class_key, options.negative))
         self.wanted = set(map(class_key, options.positive))
@@ -176,7 +176,7 @@ class _Words:
 
     def unanswered(self, truth: ClassColumn) -> set[str]:
         """The truths that nobody answered, or only a stray beside two other classes."""
-        counts = _by_class(truth.tally()) if len(self.given) > 2 else Counter()
+        counts = by_class(truth.tally()) if len(self.given) > 2 else Counter()
         strays = {key for key, count in counts.items() if count > _SELDOM * self.counts[key]}
         return (truth.spellings.keys() - self.answered) | strays
 
@@ -254,7 +254,7 @@ class _Words:
         return skipped
 
 
-def _by_class(tally: Counter[tuple[str, ...] | None]) -> Counter[str]:
+def by_class(tally: Counter[tuple[str, ...] | None]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for keys, count in tally.items():
         counts.update(dict.fromkeys(keys or (), count))
@@ -323,9 +323,9 @@ def _unlike_the_answers(
     """A truth such as `later`, or one in another vocabulary, must not pass for a negative."""
     names = [name for key, name in truth.spellings.items() if key in strangers]
     choices = {}
-    if len(names) > _MOST_ASKED:
+    if len(names) > MOST_ASKED:
         choices[option("ignore", truth.name)] = "it is a column of the log that holds no truths"
-    for name in names[:_MOST_ASKED]:
+    for name in names[:MOST_ASKED]:
         choices[option("skip", name)] = "the truth is not known"
         choices[option("negative", name)] = "a class that counts as no"
         choices[option("positive", name)] = "also positive"

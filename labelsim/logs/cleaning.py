@@ -1,12 +1,13 @@
 """Turning the cells that a format extracted into the judgment table."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from labelsim.logs import times
-from labelsim.logs.attached import attach
+from labelsim.logs.attached import attach, attached
 from labelsim.logs.cells import (
     BLANK,
     bad_cell,
@@ -16,15 +17,16 @@ from labelsim.logs.cells import (
     sample,
     spread,
 )
-from labelsim.logs.classes import choose_classes, named_classes
+from labelsim.logs.classes import named_classes
 from labelsim.logs.errors import EmptyError, InputError
 from labelsim.logs.layout import USUAL, RawLog
+from labelsim.logs.many_classes import ManyClasses, choose_any_classes
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import Dropped
 from labelsim.logs.notes import on_columns, on_unanswered
 from labelsim.logs.numerals import numbers
 from labelsim.logs.options import Options, ask, option
-from labelsim.logs.scores import ScoreTable, gather_scores
+from labelsim.logs.scores import ScoreTable, gather_scores, has_score
 from labelsim.logs.sliders import Scale, check_direction, describes_task, probabilities
 from labelsim.logs.ticks import ClassColumn, flags
 from labelsim.logs.truth_tables import TruthTable
@@ -59,6 +61,7 @@ def clean(
     truths = [ClassColumn.read(cells.pop("truth"), source, named)] if "truth" in cells else []
     separate = [(table, ClassColumn.read(table.truth, table.source, named)) for table in tables]
     worded = truths + [column for table, column in separate if not table.is_binary]
+    as_text = keep_types and answers is not None and not answers.are_numbers
     own_score = cells.pop("score", None)
     names = _read_names(log, keep_types, source)
     task, worker = names["task"], names["worker"]
@@ -67,13 +70,19 @@ def clean(
     if probability is None and not (answers and answers.spellings):
         raise InputError(f"{source} has no answers: their column is blank. Name another.")
     try:
-        classes = choose_classes(answers, worded, options, log.is_form, source)
+        scored = scores.by_class if scores else ()
+        if options.probability or options.slider:
+            options = replace(options, classes="two")
+        classes = choose_any_classes(answers, worded, scored, options, log.is_form, source)
     except InputError:
         if answers:  # a row of totals is a better cause to give than its odd class
             worker.check_filled(answers.binary(()) != BLANK, "worker", source)
         raise
     label = classes.labels(answers) if answers else np.full(len(rows), BLANK, np.int8)
     is_unasked = answers and not (options.probability or options.slider)
+    if isinstance(classes, ManyClasses) and probability is not None:
+        notes.append(f"Left out {quoted(origins['probability'])}: a slider needs two classes.")
+        probability = None
     if is_unasked and probability is not None and describes_task(task.codes, label, probability):
         notes.append(f"Left out {quoted(origins['probability'])}, which is one number for a task.")
         probability = None
@@ -93,7 +102,7 @@ def clean(
     by_task = gather_truths(truths, separate, classes, task, columns, notes, source)
     if ((truth := by_task.pop("truth")) != BLANK).any() or (truths and keep_types):
         by_task["truth"] = np.where(truth == BLANK, np.nan, truth).astype(np.float32)
-    if score is not None:
+    if score is not None and score.ndim == 1:
         by_task["score"] = score
     columns |= {role: spread(values, task.codes, 0) for role, values in by_task.items()}
 
@@ -113,6 +122,7 @@ def clean(
     if scores:
         origins.pop("score", None)
     origins = {role: name for role, name in origins.items() if role in names or role in columns}
+    sizes = task.count(kept), worker.count(kept)
     table = pd.DataFrame(
         {
             role: names.pop(role).of_rows(kept) if role in names else columns.pop(role)[kept]
@@ -126,20 +136,35 @@ def clean(
             del table[role], origins[role]
     if "trial" in table and table["trial"].dtype.kind == "f" and not table["trial"].hasnans:
         table["trial"] = table["trial"].astype(np.int32)
-    read = on_columns(table, origins, log.unused, keep_types)
+    read = on_columns(len(table), *sizes, origins, log.unused)
     table.attrs["notes"] = [*(took if answers or truths or tables else []), read, *notes]
-    positive = list(classes.positive.values())
-    table.attrs["classes"] = {
-        "positive": positive if len(options.positive) > 1 else positive[0],
-        "negative": sorted(classes.negative.values()),
-    }
     if afresh:
         table.attrs["answered_again"] = afresh
     if waiting.any():
         tasks = {role: by_task[role][waiting] for role in COLUMNS if role in by_task}
         named_tasks = {"task": task.values.filter(waiting).to_pandas()}
         attach(table, "unanswered", pd.DataFrame(named_tasks | tasks))
+    if isinstance(classes, ManyClasses):
+        _spell_classes(table, classes, as_text)
+        if score is not None and score.ndim == 2:
+            columns_of = [f"p_{name}" for name in classes.names.values()]
+            index = pd.Index(task.values.to_pandas(), name="task")
+            attach(table, "class_scores", pd.DataFrame(score, index, columns_of).dropna())
+        return table
+    positive = list(classes.positive.values())
+    table.attrs["classes"] = {
+        "positive": positive if len(options.positive) > 1 else positive[0],
+        "negative": sorted(classes.negative.values()),
+    }
     return table
+
+
+def _spell_classes(table: pd.DataFrame, classes: ManyClasses, as_text: bool) -> None:
+    for frame in (table, attached(table, "unanswered")):
+        for role in ("label", "truth", "score"):
+            if frame is not None and role in frame:
+                frame[role] = classes.column(frame[role].to_numpy(), as_text)
+    table.attrs["classes"] = {"all": table["label"].cat.categories.tolist()}
 
 
 def _label_and_slider(
@@ -162,7 +187,7 @@ def _waiting(
         return np.zeros(len(task.values), bool)
     has_answer = np.zeros(len(score) + 1, bool)
     has_answer[task.codes[answered]] = True
-    scored, has_answer = ~np.isnan(score), has_answer[:-1]
+    scored, has_answer = has_score(score), has_answer[:-1]
     for tasks, what in (
         (has_answer & ~scored, "answers and no score"),
         (scored & ~has_answer, "a score and no answer"),

@@ -13,6 +13,8 @@ ROWS = 50_000_000
 COLUMNS = 20_000
 CELLS = 300_000_000
 CLASSES = 10_000
+MANY_CLASSES = 100
+"""That are kept apart, where none is named as positive."""
 LINE_CHARACTERS = 8_000_000
 
 

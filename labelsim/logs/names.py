@@ -28,7 +28,7 @@ class Names:
     @classmethod
     def read(cls, cells: pd.Series, source: str, keep_type: bool) -> "Names":
         if keep_type and isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
-            codes, numbers = pd.factorize(cells.to_numpy())
+            codes, numbers = number_in_order(cells.to_numpy())
             return cls(
                 str(cells.name), cells.index, codes.astype(np.int32), pa.array(numbers), cells
             )
@@ -64,6 +64,15 @@ class Names:
             found = np.where(found == BLANK, loosely.fill_null(BLANK).to_numpy(), found)
         return spread(found, codes, BLANK)
 
+    def count(self, kept: np.ndarray | slice) -> int:
+        """How many different names these rows have."""
+        return int(self._used(self.codes[kept]).sum())
+
+    def _used(self, codes: np.ndarray) -> np.ndarray:
+        used = np.zeros(len(self.values) + 1, bool)
+        used[codes] = True
+        return used[:-1]
+
     def with_others(self, cells: pd.Series) -> "Names":
         """With a code, but no row, for each of these names that has none."""
         _, others = distinct(cells[self.find(cells) == BLANK])
@@ -85,14 +94,22 @@ class Names:
             return self.values.take(pa.array(codes, mask=codes == BLANK)).to_pandas().array
         release_memory(len(codes))
         # Sorted, so that ordering the column orders it by name, as with plain text.
-        used = np.zeros(len(self.values) + 1, bool)
-        used[codes] = True
         order = pc.sort_indices(self.values).to_numpy()
-        order = order[used[order]]
+        order = order[self._used(codes)[order]]
         rank = np.full(len(self.values), BLANK, np.int32)
         rank[order] = np.arange(len(order))
         names = pd.Index(self.values.take(order).to_pandas())
         return pd.Categorical.from_codes(spread(rank, codes, BLANK), names, validate=False)
+
+
+def number_in_order(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`pd.factorize` of whole numbers in sorted order. Small ones need no hashing."""
+    if not len(numbers) or not 0 <= numbers.min() <= numbers.max() < len(numbers):
+        return pd.factorize(numbers, sort=True)
+    places, present = numbers.astype(np.intp, copy=False), np.zeros(int(numbers.max()) + 1, bool)
+    present[places] = True
+    codes = places if present.all() else (present.cumsum() - 1)[places]
+    return codes, np.flatnonzero(present).astype(numbers.dtype)
 
 
 def _check_not_rounded(cells: pd.Series, codes: np.ndarray, values: pa.Array, source: str) -> None:

@@ -9,14 +9,10 @@ from labelsim.logs.ticks import ClassColumn
 
 
 def on_columns(
-    table: pd.DataFrame, origins: dict[str, str], unused: list[str], keep_types: bool
+    answers: int, tasks: int, workers: int, origins: dict[str, str], unused: list[str]
 ) -> str:
-    def count(role: str) -> str:
-        # Our own categories are all in use, which spares a long log the count.
-        is_ours = isinstance(table[role].dtype, pd.CategoricalDtype) and not keep_types
-        return counted(len(table[role].cat.categories) if is_ours else table[role].nunique(), role)
-
-    size = f"{counted(len(table), 'answer')} by {count('worker')} to {count('task')}"
+    size = " by ".join([counted(answers, "answer"), counted(workers, "worker")])
+    size += f" to {counted(tasks, 'task')}"
     # A name in brackets is not one of the user's columns, and says where the cells came from.
     roles = [
         f"{role} {name if name[:1] == '(' else quoted(name)}" for role, name in origins.items()

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from labelsim.logs.cells import listed, quoted
 from labelsim.logs.errors import InputError
@@ -40,6 +41,7 @@ class Options:
     negative: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     revised: bool = False
+    classes: str = "two"
 
     @property
     def answer(self) -> str | None:
@@ -53,6 +55,13 @@ class Options:
         """The name given for each role."""
         roles = ("task", "worker", "label", "probability", "truth")
         return {role: str(name) for role in roles if (name := getattr(self, role)) is not None}
+
+
+def of_two_classes(read_options: dict[str, Any]) -> dict[str, Any]:
+    """The options of a command that needs a positive class."""
+    if read_options.get("classes", "two") != "two":
+        raise InputError("Only aggregate takes --classes. Name the class to find with --positive.")
+    return read_options
 
 
 def option(name: str, *values: object) -> str:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from labelsim.logs.attached import with_unanswered
+from labelsim.logs.attached import class_scores, own_attrs, with_unanswered
 from labelsim.logs.cells import known_column, listed, name_key, spelled, suggestion
 from labelsim.logs.class_spellings import class_key
 from labelsim.logs.classes import Classes
@@ -41,6 +41,7 @@ def read_log(
     positive: OneOrMore = None,
     negative: OneOrMore = None,
     skip: OneOrMore = None,
+    classes: Literal["two", "auto", "many"] = "two",
     gold: Source | pd.Series | None = None,
     reviews: Source | pd.Series | None = None,
     scores: Source | pd.Series | None = None,
@@ -61,6 +62,10 @@ def read_log(
     say what was not recognised about the files. Where people answered before and after a
     suggestion was `shown`, `revised` keeps the second answer of every other pair, as `fit` needs.
 
+    With `classes="auto"` and no `positive`, three or more classes are kept apart: `label` and
+    `truth` are then categorical, and `attrs["classes"]["all"]` lists them. "many" keeps them apart
+    even where one could mean no answer, as in yes, no and maybe.
+
     The result's `attrs["notes"]` says what was read and what was left out, and `attrs["classes"]`
     has the log's spelling of the `positive` class (a list if several were named) and the
     `negative` ones. Tasks with a score and no answer are in `attrs["unanswered"].table`.
@@ -73,8 +78,15 @@ def read_log(
     sources = [with_unanswered(one) if isinstance(one, pd.DataFrame) else one for one in sources]
     options = Options(
         *(task, _several(worker), label, probability, truth, scale is not None),
-        *(_several(positive), _several(negative), _several(skip), revised),
+        *(_several(positive), _several(negative), _several(skip), revised, classes),
     )
+    if classes not in ("two", "auto", "many"):
+        raise InputError(f"--classes is {classes!r}. Give two, many or auto.")
+    if classes == "many" and (options.positive or probability or options.slider):
+        raise InputError("--classes many takes no --positive or slider. Leave one of them out.")
+    if frame is not None and "all" in frame.attrs.get("classes", ()):  # read before, as many
+        options = replace(options, classes="two" if classes == "two" else "many")
+        scores = class_scores(frame) if scores is None else scores
     earlier = frame.attrs if frame is not None and _was_read(frame) else {}
     if frame is not None and earlier:
         options = _not_yet_applied(options, earlier["classes"], list(frame.columns))
@@ -105,7 +117,7 @@ def read_log(
     if frame is None:
         return result
 
-    attrs = {key: value for key, value in frame.attrs.items() if key != "unanswered"} | result.attrs
+    attrs = own_attrs(frame) | result.attrs
     if applied:
         added = [note for note in attrs["notes"] if not isinstance(note, ReadAs)]
         notes = list(dict.fromkeys([*earlier["notes"], *added]))
@@ -219,6 +231,7 @@ def _was_read(frame: pd.DataFrame) -> bool:
 
 def _not_yet_applied(options: Options, classes: dict[str, Any], columns: list[str]) -> Options:
     """The options for a table whose `classes` have already become 1 and 0."""
+    options = replace(options, classes="two")
     positive, negative = ({*map(class_key, _several(classes[side]))} for side in classes)
     if late := [word for word in options.skip if class_key(word) in positive | negative]:
         raise InputError(f"The log was read with {listed(late)} as a class. Skip it in that call.")

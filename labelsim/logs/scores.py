@@ -22,6 +22,7 @@ from labelsim.logs.cells import (
 from labelsim.logs.class_spellings import class_key, means_no_answer
 from labelsim.logs.classes import Classes
 from labelsim.logs.errors import InputError, UnmatchedError
+from labelsim.logs.many_classes import ManyClasses
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.numerals import numbers
@@ -32,6 +33,8 @@ from labelsim.logs.truth_tables import task_names
 _OF_CLASS = re.compile(r"p[_ ](.+)", re.IGNORECASE)
 _MOST_LABELS = 1000
 """A column with more different values is numbers, whatever they look like."""
+_WIDEST_GAP = 10
+"""Logits that usually lie further apart are scaled down, or their chances would round to 0."""
 
 
 @dataclass(frozen=True)
@@ -72,12 +75,15 @@ def read_scores(given: Source | pd.Series, task: Sequence[str], opening: Opening
 def gather_scores(
     own: pd.Series | None,
     table: ScoreTable | None,
-    classes: Classes,
+    classes: Classes | ManyClasses,
     task: Names,
     notes: list[str],
     source: str,
 ) -> tuple[np.ndarray | None, Names]:
-    """A score or NaN for each task, and the tasks, with those that only the table has."""
+    """A score or NaN for each task, and the tasks, with those that only the table has.
+
+    With many classes, a score is a class's code, or a row with each class's chance.
+    """
     if table is None:
         try:
             if own is None or np.isnan(values := _score(own, classes, source)).all():
@@ -87,11 +93,13 @@ def gather_scores(
             notes.append(f"Left out the score column. {fault}")
             return None, task
     classes = table.classes or classes
-    if table.score is None:
-        values = _of_positives(table.by_class, classes, table.source)
-    else:
+    if table.score is not None:
         values = _score(table.score, classes, table.source)
-    scored = ~np.isnan(values)
+    elif isinstance(classes, ManyClasses):
+        values = _of_each_class(table.by_class, classes, table.source)
+    else:
+        values = _of_positives(table.by_class, classes, table.source)
+    scored = has_score(values)
     if not (scored & (task.find(table.task) != BLANK)).any():
         raise UnmatchedError(
             f"{table.source} gives a score for none of the log's tasks. Its tasks begin "
@@ -105,23 +113,32 @@ def gather_scores(
         raise bad_cell(table.task, nameless, table.source, "names no task. Fill it in.")
     score = _by_task(values, codes, task, table.task.index, table.source)
     instead = "" if own is None else ", in place of the log's own"
-    read = counted(np.isfinite(score).sum(), "score")
+    read = counted(has_score(score).sum(), "score")
     notes.append(ReadAs("Read {} from the scores table{}.", read, instead))
     return score, task
 
 
-def _score(cells: pd.Series, classes: Classes, source: str) -> np.ndarray:
+def has_score(score: np.ndarray) -> np.ndarray:
+    return ~np.isnan(score if score.ndim == 1 else score[:, 0])
+
+
+def _score(cells: pd.Series, classes: Classes | ManyClasses, source: str) -> np.ndarray:
     """Numbers as they are, or the code of each class if the cells are classes."""
-    is_many = cells.dtype.kind == "f" and cells.nunique() > _MOST_LABELS
-    codes, written = distinct(cells.head(0) if is_many else cells)
-    if is_many or len(written) > _MOST_LABELS:
-        return numbers(cells, source)
+    has_order = not isinstance(classes, ManyClasses)
+    if cells.nunique() > _MOST_LABELS:
+        if has_order:
+            return numbers(cells, source)
+        cells = cells.dropna().drop_duplicates().head(_MOST_LABELS + 1)  # enough for the error
+    codes, written = distinct(cells)
     keys = [class_key(value) for value in written.to_pylist()]
     blank = np.array([k in NO_VALUE or k in classes.skipped or means_no_answer(k) for k in keys])
     labels = np.array([classes.code(key) for key in keys], float)
     unknown = (labels == BLANK) & ~blank.astype(bool)
     if not unknown.any():
         return spread(np.where(labels == BLANK, np.nan, labels), codes, np.nan)
+    if not has_order:
+        fault = "is none of the log's classes. Give the model's class, or a p_CLASS for each."
+        raise bad_cell(cells, spread(unknown, codes, False), source, fault)
     if not any(character.isdigit() for key in keys for character in key):
         fault = "is neither a number nor one of the log's classes. Correct or clear it."
         raise bad_cell(cells, spread(unknown, codes, False), source, fault)
@@ -144,10 +161,27 @@ def _of_positives(by_class: dict[str, pd.Series], classes: Classes, source: str)
     return _chances(values)[:, sides == 1].sum(axis=1).clip(0, 1)
 
 
+def _of_each_class(by_class: dict[str, pd.Series], classes: ManyClasses, source: str) -> np.ndarray:
+    """Rows x classes. A class without a column has no chance."""
+    keys = {name: key for name in by_class if (key := class_key(name)) not in classes.skipped}
+    if len(keys) < 2 or not set(keys.values()) <= classes.names.keys():
+        raise InputError(
+            f"{source} has scores for {listed(by_class)}, but the log's classes are "
+            f"{listed(classes.names.values())}. Give a p_CLASS for each, spelled as in the log."
+        )
+    given = _chances(np.column_stack([numbers(by_class[name], source) for name in keys]))
+    values = np.zeros((len(given), len(classes.names)), np.float32)
+    values[:, [classes.code(key) for key in keys.values()]] = given
+    values[~has_score(given)] = np.nan
+    return values
+
+
 def _chances(values: np.ndarray) -> np.ndarray:
     """Rows that sum to 1, or NaN. With a negative number among them, they were logarithms."""
     if (values < 0).any():
-        values = np.exp(values - np.fmax.reduce(values, axis=1, keepdims=True))
+        behind = values - np.fmax.reduce(values, axis=1, keepdims=True)
+        usual = -np.nanmedian(behind[behind < 0]) if (behind < 0).any() else 0
+        values = np.exp(behind / max(usual / _WIDEST_GAP, 1))
     values = np.nan_to_num(values)
     with np.errstate(invalid="ignore"):
         return values / values.sum(axis=1, keepdims=True)
@@ -157,11 +191,11 @@ def _by_task(
     values: np.ndarray, codes: np.ndarray, task: Names, rows: pd.Index, source: str
 ) -> np.ndarray:
     """Each task's one value, refusing a task with two."""
-    given = np.flatnonzero(~np.isnan(values) & (codes != BLANK))
-    score = np.full(len(task.values), np.nan)
+    given = np.flatnonzero(has_score(values) & (codes != BLANK))
+    score = np.full((len(task.values), *values.shape[1:]), np.nan, values.dtype)
     score[codes[given]] = values[given]
     if (differs := ~np.isclose(score[codes[given]], values[given], atol=0)).any():
-        row = given[np.argmax(differs)]
+        row = given[np.argwhere(differs)[0, 0]]
         last = given[codes[given] == codes[row]][-1]
         raise InputError(
             f"{source}, {place(rows, row)}: the score of task {quoted(task.values[codes[row]])} "

@@ -39,6 +39,8 @@ class ClassColumn:
     """For each code, its classes by key; None for a missing value."""
     spellings: dict[str, str]
     """How each class is first written, by key."""
+    are_numbers: bool
+    """Whether the cells were typed as numbers, as they may be in a DataFrame."""
 
     @classmethod
     def read(
@@ -64,7 +66,9 @@ class ClassColumn:
             keys = {key: name for name in classes if (key := class_key(name)) not in NO_VALUE}
             spellings |= {key: name for key, name in keys.items() if key not in spellings}
             ticks.append(tuple(keys) if keys or not classes else None)
-        return cls(str(cells.name), codes.astype(np.int16), ticks, spellings)
+        typed = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+        are_numbers = typed.dtype.kind in "iuf"
+        return cls(str(cells.name), codes.astype(np.int16), ticks, spellings, are_numbers)
 
     def binary(self, positives: Collection[str]) -> np.ndarray:
         """1, 0 or BLANK for each cell."""

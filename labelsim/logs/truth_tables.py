@@ -10,7 +10,7 @@ import pandas as pd
 from labelsim.logs.cells import NO_VALUE, find_column, known_column, listed, text
 from labelsim.logs.class_spellings import class_key
 from labelsim.logs.errors import InputError
-from labelsim.logs.layout import USUAL, tails
+from labelsim.logs.layout import USUAL, starting_with, tails
 from labelsim.logs.options import Opening
 from labelsim.logs.sources import Source, open_table
 
@@ -77,6 +77,7 @@ def read_truths(
             f"it has {listed(table.columns)}."
         )
     is_ours = truth_column == "label" and set(table.columns) >= _OUR_LABELS
+    is_ours &= not starting_with(table, "p_")  # many classes are spelled as in the log
     is_ours |= "audit" in table.columns
     written = set(map(class_key, text(table[truth_column]).unique())) if is_ours else None
     is_binary = written is not None and written <= {"0", "1", *NO_VALUE}

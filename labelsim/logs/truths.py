@@ -6,6 +6,7 @@ import pandas as pd
 from labelsim.logs.cells import BLANK, counted, listed, place, quoted
 from labelsim.logs.classes import Classes
 from labelsim.logs.errors import InputError, UnmatchedError
+from labelsim.logs.many_classes import ManyClasses
 from labelsim.logs.names import Names
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.ticks import ClassColumn
@@ -15,13 +16,13 @@ from labelsim.logs.truth_tables import TruthTable
 def gather_truths(
     own: list[ClassColumn],
     tables: list[tuple[TruthTable, ClassColumn]],
-    classes: Classes,
+    classes: Classes | ManyClasses,
     task: Names,
     columns: dict[str, np.ndarray],
     notes: list[str],
     source: str,
 ) -> dict[str, np.ndarray]:
-    """By task: `truth` (1, 0 or BLANK), and `gold` and `reviewed` if anything marks them.
+    """By task: `truth` (a class's code or BLANK), and `gold` and `reviewed` if anything marks them.
 
     The log's own marks are taken out of its `columns`.
     """
@@ -30,6 +31,8 @@ def gather_truths(
         _enter_truths(truth, task.codes, classes.labels(column, True), task, task.rows, source)
     covered: dict[str, np.ndarray] = {}
     for table, column in tables:
+        if table.is_binary and isinstance(classes, ManyClasses):
+            raise InputError(f"{table.source} has labels of two classes. Name one with --positive.")
         values = column.binary({"1"}) if table.is_binary else classes.labels(column, True)
         covered[table.mark] = _enter_table(truth, table, values, task, notes)
     written = {key for column in (*own, *(c for _, c in tables)) for key in column.spellings}
@@ -51,7 +54,7 @@ def _enter_truths(
     rows: pd.Index,
     source: str,
 ) -> None:
-    """Set each task's truth from rows that give one, refusing a task with both truths."""
+    """Set each task's truth from rows that give one, refusing a task with two truths."""
     known = (values != BLANK) & (codes != BLANK)
     tasks, given = codes[known], values[known]
     earlier = truth[tasks]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-from labelsim.logs.attached import with_unanswered
+from labelsim.logs.attached import class_scores, with_unanswered
 from labelsim.logs.cells import find_column
 from labelsim.logs.errors import InputError
 from labelsim.logs.exporting import write_table
@@ -21,7 +21,8 @@ def write_log(
 ) -> list[Path]:
     """Write a judgment table as CSV, Parquet, JSON Lines or a workbook, and return the files.
 
-    The `labelsim` layout keeps every column. The `crowdkit` layout is `task`, `worker` and
+    The `labelsim` layout keeps every column, and puts the scores of many classes beside it in
+    `NAME_scores`. The `crowdkit` layout is `task`, `worker` and
     `label`, with the gold tasks' truths, if any, beside it in `NAME_gt` as `task` and `label`.
     A simulated log looks just like a real one, so an existing file is kept unless `overwrite`.
 
@@ -35,6 +36,8 @@ def write_log(
         )
     if layout == "labelsim":
         files = {path: with_unanswered(table)}
+        if (scores := class_scores(table)) is not None:
+            files[path.with_stem(f"{path.stem}_scores")] = scores.reset_index()
     elif layout == "crowdkit":
         files = _crowdkit_files(table, path)
     else:
@@ -56,7 +59,7 @@ def _crowdkit_files(table: pd.DataFrame, path: Path) -> dict[Path, pd.DataFrame]
         if "reviewed" in table:
             is_gold &= ~table["reviewed"]
         known = table[is_gold].drop_duplicates("task")
-        gold = pd.DataFrame({"task": known["task"], "label": known["truth"].astype("int8")})
+        gold = pd.DataFrame({"task": known["task"], "label": _whole(known["truth"])})
         if len(gold):
             files[path.with_stem(f"{path.stem}_gt")] = gold
     return files
@@ -64,5 +67,10 @@ def _crowdkit_files(table: pd.DataFrame, path: Path) -> dict[Path, pd.DataFrame]
 
 def _write(table: pd.DataFrame, path: Path) -> None:
     if "truth" in table and path.suffix.lower() not in PARQUET_SUFFIXES:
-        table = table.astype({"truth": "Int8"})
+        table = table.assign(truth=_whole(table["truth"]))
     write_table(table, path)
+
+
+def _whole(truth: pd.Series) -> pd.Series:
+    """Two classes as 0 and 1, not 0.0 and 1.0. Many stay as they are spelled."""
+    return truth if isinstance(truth.dtype, pd.CategoricalDtype) else truth.astype("Int8")

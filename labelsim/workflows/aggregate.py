@@ -1,17 +1,23 @@
 """Labelling a real log."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
+from labelsim.analysis.labelled import Labelled
+from labelsim.analysis.labelled_classes import LabelledClasses
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.methods import METHODS
-from labelsim.crowd.answers import index_log
-from labelsim.logs.attached import unanswered
-from labelsim.logs.cells import counted
+from labelsim.crowd.answers import IndexedLog, index_log
+from labelsim.logs.attached import has_scores, unanswered, without_scores
+from labelsim.logs.cells import counted, listed, quoted, spelled, suggestion
+from labelsim.logs.class_spellings import class_key
 from labelsim.logs.errors import InputError
+from labelsim.logs.options import option
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Sources, name_of
 from labelsim.report.aggregate.notes import log_notes
@@ -20,8 +26,8 @@ if TYPE_CHECKING:
     from labelsim.report.page import Report
 
 
-class Aggregation(LabelledLog):
-    """A labelled log's tables, with the notes and page that are made from them."""
+class _Explained(Labelled):
+    """Adds the notes and page that are made from a labelled log's tables."""
 
     def __repr__(self) -> str:
         return f"<Aggregation of {self.log.answers.tasks:,} tasks by {self.method}>"
@@ -43,14 +49,22 @@ class Aggregation(LabelledLog):
         """The page: `report.write(path)` saves it, and `report.figures` holds its figures."""
         from labelsim.report.aggregate.page import crowd_report
 
-        return crowd_report(self)
+        return crowd_report(cast(LabelledLog | LabelledClasses, self))
+
+
+class Aggregation(_Explained, LabelledLog):
+    """A labelled log of two classes."""
+
+
+class ClassAggregation(_Explained, LabelledClasses):
+    """A labelled log of many classes."""
 
 
 def aggregate(
     log: Sources,
     method: str = "pooled",
     *,
-    miss_cost: float = 1.0,
+    miss_cost: float | Mapping[Any, float] = 1.0,
     false_alarm_cost: float = 1.0,
     threshold: float | None = None,
     **read_options: Any,
@@ -62,6 +76,9 @@ def aggregate(
     `threshold`, which unset is `false_alarm_cost / (false_alarm_cost + miss_cost)`. Other
     keywords, such as `gold` and `reviews`, go to `read_log`. `analyse` takes the same arguments,
     and also gives the prevalence, error rates, workers and a report.
+
+    Without `positive`, a log of three or more classes gets a `p_CLASS` for each. `label` is then
+    the class, and `miss_cost` may give the cost of missing some, as in `{"fraud": 10}`.
 
     >>> labels = labelsim.aggregate("examples/pilot.csv", positive="blast", miss_cost=10)
     """
@@ -79,52 +96,83 @@ def analyse(
     log: Sources,
     method: str = "pooled",
     *,
-    miss_cost: float = 1.0,
+    miss_cost: float | Mapping[Any, float] = 1.0,
     false_alarm_cost: float = 1.0,
     threshold: float | None = None,
     **read_options: Any,
-) -> Aggregation:
+) -> Aggregation | ClassAggregation:
     """Label a log as `aggregate` does. The rest of the result is computed when first read.
 
     >>> result = labelsim.analyse("examples/pilot.csv", positive="blast")
     >>> estimate, low, high = result.estimates.loc["miss_rate"]
     """
-    for name, cost in (("miss", miss_cost), ("false alarm", false_alarm_cost)):
+    by_class = {} if isinstance(miss_cost, Real) else dict(cast(Mapping[Any, float], miss_cost))
+    usual = float(miss_cost) if isinstance(miss_cost, Real) else 1.0
+    misses = [("miss", cost) for cost in (usual, *by_class.values())]
+    for name, cost in (*misses, ("false alarm", false_alarm_cost)):
         if not 0 < cost < math.inf:
             raise InputError(f"The cost of a {name} is {cost}. Give a number above 0.")
     if threshold is not None and not 0 < threshold < 1:
         raise InputError(f"The threshold is {threshold}. Give a number between 0 and 1.")
     chosen = METHODS[method]
+    read_options.setdefault("classes", "auto")
     table = read_log(log, **read_options)
+    if classes := table.attrs["classes"].get("all"):
+        if threshold is not None or usual != 1 or false_alarm_cost != 1:
+            raise InputError(
+                f"{name_of(log)} has {len(classes)} classes, so it takes no threshold and no cost "
+                f"of a false alarm. Give the cost of missing a class, as in "
+                f"{option('miss-cost', f'{classes[-1]}=10')}, or name one with --positive."
+            )
+        if not chosen.many_classes:
+            raise InputError(
+                f"{name_of(log)} has {len(classes)} classes, and method {method!r} takes two. Use "
+                "pooled, dawid-skene or mean, or name the class to find with --positive."
+            )
+        return ClassAggregation(method, *_indexed(table, method), _miss_costs(by_class, classes))
+    if by_class:
+        raise InputError(
+            f"{name_of(log)} is read as two classes, so give --miss-cost as one number, and the "
+            "cost of missing a negative as --false-alarm-cost."
+        )
     if chosen.needs_slider and "probability" not in table:
         raise InputError(
             f"{name_of(log)} has yes/no answers, and method {method!r} recalibrates slider "
             "answers. Name the slider's column with --probability, or use pooled or crowd-llo."
         )
-    threshold = threshold or false_alarm_cost / (false_alarm_cost + miss_cost)
-    return label_table(table, method, miss_cost, false_alarm_cost, threshold)
+    threshold = threshold or false_alarm_cost / (false_alarm_cost + usual)
+    return label_table(table, method, usual, false_alarm_cost, threshold)
 
 
 def label_table(
     table: pd.DataFrame, method: str, miss_cost: float, false_alarm_cost: float, threshold: float
 ) -> Aggregation:
-    """Label a judgment table that has been read."""
-    notes = table.attrs["notes"]
-    if "score" in table and not METHODS[method].uses_scores:
-        lost = unanswered(table)
-        unlabelled = "" if lost is None else f", so {counted(len(lost), 'task')} got no label"
-        notes = [
-            *notes,
-            f"Method {method!r} does not use a model's scores{unlabelled}; pooled does.",
-        ]
-        table = table.drop(columns="score")
-        table.attrs.pop("unanswered", None)
+    """Label a judgment table of two classes that has been read."""
+    order = table.get("trial", table.get("time"))
     return Aggregation(
-        method=method,
-        miss_cost=miss_cost,
-        false_alarm_cost=false_alarm_cost,
-        threshold=threshold,
-        reading_notes=tuple(notes),
-        log=index_log(table),
-        order=table.get("trial", table.get("time")),
+        method, *_indexed(table, method), miss_cost, false_alarm_cost, threshold, order
     )
+
+
+def _indexed(table: pd.DataFrame, method: str) -> tuple[tuple[str, ...], IndexedLog]:
+    """The notes on a table, and as much of it as the method can use."""
+    notes = tuple(table.attrs["notes"])
+    if not has_scores(table) or METHODS[method].uses_scores:
+        return notes, index_log(table)
+    lost = unanswered(table)
+    unlabelled = "" if lost is None else f", so {counted(len(lost), 'task')} got no label"
+    unused = f"Method {method!r} does not use a model's scores{unlabelled}; pooled does."
+    return (*notes, unused), index_log(without_scores(table))
+
+
+def _miss_costs(given: dict[Any, float], classes: list[Any]) -> pd.Series:
+    costs = pd.Series(1.0, pd.Index(classes, name="class"))
+    by_key = {class_key(name): name for name in classes}
+    for name, cost in given.items():
+        if (key := class_key(spelled(name))) not in by_key:
+            raise InputError(
+                f"--miss-cost names {quoted(name)}, which is no class. "
+                f"{suggestion(str(name), map(str, classes))}The classes are {listed(classes)}."
+            )
+        costs.loc[by_key[key]] = cost
+    return costs

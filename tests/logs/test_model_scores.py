@@ -57,6 +57,13 @@ def test_scores_and_shown_follow_their_tasks_and_rows():
     assert some.shown.tolist() == [False, True, False, False, False]
 
 
+def test_a_platform_carries_the_score_among_its_inputs():
+    columns = {"task": "HITId", "worker": "WorkerId", "label": "Answer.pet"}
+    batch = LOG.rename(columns=columns).assign(AssignmentId=range(5), AssignmentStatus="Approved")
+    table = read_log(batch.assign(**{"Input.score": [0.9, 0.9, 0.2, 0.2, 0.5]}), positive="cat")
+    assert scores_of(table) == {"a": 0.9, "b": 0.2, "c": 0.5}
+
+
 def test_the_answer_before_the_suggestion_counts():
     log = pd.DataFrame({"task": 1, "worker": 1, "label": [1, 0], "shown": [1, 0], "trial": 3})
     assert read_log(log)[["label", "shown"]].to_numpy().tolist() == [[0, False]]

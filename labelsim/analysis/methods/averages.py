@@ -6,8 +6,9 @@ import numpy as np
 
 from labelsim.analysis.crowds import Crowds
 from labelsim.analysis.llo import SEPARABLE, UNIDENTIFIED, fit_llo
-from labelsim.analysis.methods.protocol import Estimate, Method
+from labelsim.analysis.methods.protocol import Estimate, Method, each_crowd
 from labelsim.crowd.answers import UNKNOWN, Answers, offsets, sort_order
+from labelsim.crowd.classes.cells import vote_shares
 from labelsim.notes import Note
 
 
@@ -74,7 +75,13 @@ def _average(answers: Answers, crowds: Crowds, workers: bool, crowd: bool) -> Es
     return Estimate(final.probability, given.notes + final.notes)
 
 
-MEAN = Method(partial(_average, workers=False, crowd=False))
+def _mean(answers: Answers, crowds: Crowds) -> Estimate:
+    if answers.classes == 2:
+        return Estimate(crowds.mean(answers.value))
+    return each_crowd(lambda some: Estimate(vote_shares(some))).estimate(answers, crowds)
+
+
+MEAN = Method(_mean, many_classes=True)
 CROWD_LLO = Method(partial(_average, workers=False, crowd=True))
 WORKER_LLO = Method(partial(_average, workers=True, crowd=False), needs_slider=True)
 WORKER_CROWD_LLO = Method(partial(_average, workers=True, crowd=True), needs_slider=True)

@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numba import njit
 
+from labelsim.analysis.methods.dawid_skene_classes import fit_classes
 from labelsim.analysis.methods.protocol import Estimate, each_crowd
 from labelsim.crowd.answers import UNKNOWN, Answers
+from labelsim.crowd.classes.cells import Cells, vote_shares
 from labelsim.notes import Note
 
 ROUNDS = 100
@@ -19,13 +21,18 @@ _MARGIN = 1e-12
 
 def dawid_skene(answers: Answers) -> Estimate:
     """Fit by expectation-maximisation from the vote shares, with gold held at its truth."""
+    if answers.classes > 2:
+        belief, said = vote_shares(answers), Cells.of(answers)
+        rows = (said.of_row, answers.starts, answers.gold_truth, said.starts)
+        fit_classes(belief, *rows, SMOOTHING, ROUNDS, TOLERANCE)
+        return Estimate(belief)
     cells = 2 * answers.worker.astype(np.uint32) + (answers.value > 0.5)
     probability = _fit(cells, answers.starts, answers.gold_truth, answers.workers, TOLERANCE)
     notes = (Note("Dawid-Skene read each slider answer as yes above {}, otherwise no.", 0.5),)
     return Estimate(probability, notes if answers.slider else ())
 
 
-DAWID_SKENE = each_crowd(dawid_skene)
+DAWID_SKENE = each_crowd(dawid_skene, many_classes=True)
 
 
 @njit(cache=True, error_model="numpy")

@@ -28,10 +28,15 @@ class Method:
     needs_slider: bool = False
     uses_scores: bool = False
     """Whether it reads `Answers.score`, and so can label a task that nobody answered."""
+    many_classes: bool = False
+    """Whether it takes more than two classes. Its probabilities then have a last axis of them."""
 
 
 def each_crowd(
-    estimate: Callable[[Answers], Estimate], needs_slider: bool = False, uses_scores: bool = False
+    estimate: Callable[[Answers], Estimate],
+    needs_slider: bool = False,
+    uses_scores: bool = False,
+    many_classes: bool = False,
 ) -> Method:
     """Make a method of a function that labels one dataset.
 
@@ -50,4 +55,4 @@ def each_crowd(
                 estimates.append(estimate(answers.only(kept)))
         return Estimate(np.stack([one.probability for one in estimates]), estimates[0].notes)
 
-    return Method(estimate_all, needs_slider, uses_scores)
+    return Method(estimate_all, needs_slider, uses_scores, many_classes)

@@ -133,6 +133,11 @@ def _choose_columns(layout: Layout, options: Options, several: bool, source: str
         found = layout.usual_column(role, names.get("label", ""))
         if found and role not in names and found not in names.values():
             names[role] = found
+    for role in {"score", "shown"} - names.keys() if layout.is_form else ():
+        # A platform carries them among a task's inputs, as `Input.score` or `data.score`.
+        carried = set(layout.inputs).intersection(layout.matching(role, role)) - {*names.values()}
+        if len(carried) == 1:
+            names[role] = carried.pop()
     if options.worker == FILE:
         names.pop("worker", None)
     if "task" not in names:

@@ -2,21 +2,20 @@
 
 import pandas as pd
 
+from labelsim.analysis.labelled import Labelled
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.trends import RECENT
 from labelsim.crowd.answers import UNKNOWN
 from labelsim.logs.cells import counted
 from labelsim.report.numerals import amount, percent
 
+UNASSESSED = "No worker can be assessed: the log has no truth, and no task with two answers."
+
 
 def label_findings(result: LabelledLog) -> list[str]:
-    answers, production = result.answers, int(result.production.sum())
-    rates, counts = _rates(result.estimates), _counts(result.counts)
-    labelled = (
-        f"Labelled {counted(answers.tasks, 'task')} ({answers.tasks - production:,} gold) from "
-        f"{counted(len(answers.task), 'answer')} by {counted(answers.workers, 'worker')}, with "
-        f"{result.method}: {result.labels['label'].sum():,} positive. Brackets are 95% intervals."
-    )
+    production = int(result.production.sum())
+    rates, counts = shown_rates(result.estimates), shown_counts(result.counts)
+    labelled = size_finding(result, f"{result.labels['label'].sum():,} positive")
     errors = (
         f"{counts['missed']} missed positives and {counts['false_alarms']} false alarms: a miss "
         f"rate of {rates['miss_rate']} and a false-alarm rate of {rates['false_alarm_rate']}."
@@ -36,21 +35,30 @@ def label_findings(result: LabelledLog) -> list[str]:
     ]
 
 
-def _rates(estimates: pd.DataFrame) -> dict[str, str]:
+def size_finding(result: Labelled, outcome: str) -> str:
+    answers = result.answers
+    return (
+        f"Labelled {counted(answers.tasks, 'task')} ({answers.gold.sum():,} gold) from "
+        f"{counted(len(answers.task), 'answer')} by {counted(answers.workers, 'worker')}, with "
+        f"{result.method}: {outcome}. Brackets are 95% intervals."
+    )
+
+
+def shown_rates(estimates: pd.DataFrame) -> dict[str, str]:
     return {
         name: "none" if pd.isna(rate) else f"{percent(rate)} ({percent(low)} to {percent(high)})"
         for name, rate, low, high in estimates.itertuples()
     }
 
 
-def _counts(estimates: pd.DataFrame) -> dict[str, str]:
+def shown_counts(estimates: pd.DataFrame) -> dict[str, str]:
     return {
         name: f"{count:,.0f} ({low:,.0f} to {high:,.0f})"
         for name, count, low, high in estimates.itertuples()
     }
 
 
-def unscored_finding(result: LabelledLog) -> str:
+def unscored_finding(result: Labelled) -> str:
     if (result.log.truth == UNKNOWN).all():
         return "No task has a truth, so errors and calibration could not be measured."
     return (
@@ -59,18 +67,19 @@ def unscored_finding(result: LabelledLog) -> str:
     )
 
 
-def score_table(result: LabelledLog) -> pd.DataFrame:
-    def rate(row: pd.Series, name: str) -> str:
-        if pd.isna(row[name]):
-            return "no such task"
-        return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+def with_interval(row: pd.Series, name: str) -> str:
+    if pd.isna(row[name]):
+        return "no such task"
+    return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
 
+
+def score_table(result: LabelledLog) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "scored on": name,
             "tasks": int(row["tasks"]),
-            "miss rate": rate(row, "miss_rate"),
-            "false-alarm rate": rate(row, "false_alarm_rate"),
+            "miss rate": with_interval(row, "miss_rate"),
+            "false-alarm rate": with_interval(row, "false_alarm_rate"),
             "ECE": row["ece"],
             "Brier": row["brier"],
             "AUC": row["auc"],
@@ -85,7 +94,7 @@ def trade_off_table(result: LabelledLog) -> pd.DataFrame:
     curve, rows = result.trade_off.set_index("threshold"), []
     for threshold in sorted([*usual, result.threshold]):
         errors = result.errors_at(threshold)
-        counts = _counts(errors.loc[["missed", "false_alarms"]])
+        counts = shown_counts(errors.loc[["missed", "false_alarms"]])
         rows.append(
             {
                 "threshold": f"{threshold:.3g}",
@@ -101,10 +110,16 @@ def trade_off_table(result: LabelledLog) -> pd.DataFrame:
 def worker_finding(result: LabelledLog) -> str:
     workers = result.workers
     if workers["sensitivity"].isna().all():
-        return "No worker can be assessed: the log has no truth, and no task with two answers."
+        return UNASSESSED
+    return (
+        flag_finding(workers) or "No worker is clearly careless, or clearly misses most positives."
+    )
+
+
+def flag_finding(workers: pd.DataFrame) -> str:
     flagged = workers[workers["flag"] != ""]
     if flagged.empty:
-        return "No worker is clearly careless, or clearly misses most positives."
+        return ""
     reasons = "; ".join(
         f"{flag}: {count:,}" for flag, count in flagged["flag"].value_counts().items()
     )

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from labelsim.analysis.labelled import Labelled
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.methods import METHODS
 from labelsim.analysis.methods.pooled import POOLED
 from labelsim.crowd.answers import UNKNOWN
+from labelsim.crowd.classes.model import ClassModel
 from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.selection import Reading
 from labelsim.logs.cells import counted
@@ -31,44 +33,62 @@ _READ_AS = {
 }
 
 
-def log_notes(result: LabelledLog) -> tuple[str, ...]:
-    says_nothing = METHODS[result.method] is not POOLED and not result.log.answers.gold.any()
-    on_truths = () if says_nothing else _truth_notes(result.truth_reader)
-    on_scores = () if result.log.answers.score is None else (_score_note(result.model),)
+USEFUL_SKILL = 0.02
+
+
+def log_notes(result: Labelled) -> tuple[str, ...]:
+    given = result.log.answers
+    says_nothing = METHODS[result.method] is not POOLED and not given.gold.any()
+    on_truths = () if says_nothing else _truth_notes(result)
+    on_scores = () if given.score is None else (_score_note(result.model),)
     return (*result.reading_notes, *on_truths, *on_scores, *result.method_notes)
 
 
-def _score_note(model: CrowdModel) -> str:
-    if not model.uses_score:
+def _score_note(model: CrowdModel | ClassModel) -> str:
+    if not (
+        model.uses_score if isinstance(model, CrowdModel) else model.score_skill > USEFUL_SKILL
+    ):
         unanswered = np.count_nonzero(model.given.votes == 0)
         return (
             "The model's scores go with neither the answers nor the truths, so they count for "
             "nothing." + " Tasks without an answer got the prevalence." * bool(unanswered)
+        )
+    if isinstance(model, ClassModel):
+        return (
+            "Used the model's scores. Alone, they seem to remove about "
+            f"{model.score_skill:.0%} of the doubt about a task's class."
         )
     auc = model.score_auc
     way = "" if auc >= 0.5 else ", in reverse: lower scores speak for a positive"
     return f"Used the model's scores{way}. Their AUC seems to be about {max(auc, 1 - auc):.2f}."
 
 
-def _truth_notes(model: CrowdModel) -> Iterator[str]:
-    given = model.given
-    if (gold := _described(given.gold_truth)) and not given.gold.all():
-        yield f"Read {gold} {_READ_AS[model.reading]}"
-    if reviews := _described(given.review_truth):
+def _truth_notes(result: Labelled) -> Iterator[str]:
+    given = result.log.answers
+    if isinstance(result, LabelledLog):
+        unchecked, unsure = result.truth_reader.unchecked, "a hard negative from a positive"
+    else:
+        unchecked = not (given.checked | given.scored).any()
+        unsure = "a class from the hard tasks of another"
+    if (gold := _described(given.gold_truth, given.classes)) and not given.gold.all():
+        yield f"Read {gold} {_READ_AS[result.reading]}"
+    if reviews := _described(given.review_truth, given.classes):
         yield f"Read {reviews} as reviews: they show the truth behind such answers."
-    if model.unchecked and not gold:
+    if unchecked and not gold:
         yield (
             "Nothing could be checked: almost no task has a truth or a second answer. The labels "
             "follow the answers, and their errors are a guess."
         )
     elif not (gold or reviews):
         yield (
-            "No task has a truth, and answers alone cannot tell a hard negative from a positive, "
+            f"No task has a truth, and answers alone cannot tell {unsure}, "
             "so the intervals are wide. Gold or reviews would narrow them."
         )
 
 
-def _described(truth: np.ndarray) -> str:
+def _described(truth: np.ndarray, classes: int) -> str:
     if not (known := int(np.count_nonzero(truth != UNKNOWN))):
         return ""
+    if classes > 2:
+        return f"{counted(known, 'truth')} (of {len(np.unique(truth[truth != UNKNOWN]))} classes)"
     return f"{counted(known, 'truth')} ({np.count_nonzero(truth == 1):,} positive)"

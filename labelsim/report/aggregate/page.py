@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.labelled_log import GOLD, LabelledLog
+from labelsim.analysis.labelled import GOLD
+from labelsim.analysis.labelled_classes import LabelledClasses
+from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.trends import RECENT
 from labelsim.crowd.worker_measures import CARELESS, CARELESS_AT_MOST
-from labelsim.report.aggregate import findings
+from labelsim.report.aggregate import class_findings, class_parts, findings
 from labelsim.report.aggregate.notes import log_notes
 from labelsim.report.figures import labelled_log as figures
 from labelsim.report.numerals import percent
@@ -19,7 +21,25 @@ SHOWN_WORKERS = 500
 DISPUTED = 0.95
 
 
-def crowd_report(result: LabelledLog) -> Report:
+def crowd_report(result: LabelledLog | LabelledClasses) -> Report:
+    headlines, parts = (
+        _two_classes(result) if isinstance(result, LabelledLog) else _many_classes(result)
+    )
+    return Report(
+        "The crowd and its labels", headlines, [*parts, *_tasks(result)], log_notes(result)
+    )
+
+
+def _many_classes(result: LabelledClasses) -> tuple[list[str], list[Part]]:
+    headlines = [*class_findings.label_findings(result), class_findings.worker_finding(result)]
+    parts = [class_parts.classes(result), class_parts.confusions(result), _calibration(result)]
+    if result.workers["accuracy"].notna().any():
+        shown = class_parts.worker_table(result.workers.nlargest(SHOWN_WORKERS, "answers"))
+        parts += [class_parts.workers(result, shown), _all_workers(result.workers, shown)]
+    return headlines, parts
+
+
+def _two_classes(result: LabelledLog) -> tuple[list[str], list[Part]]:
     headlines = [*findings.label_findings(result), findings.worker_finding(result)]
     if result.drift is not None:
         headlines.append(findings.drift_finding(result))
@@ -28,9 +48,7 @@ def crowd_report(result: LabelledLog) -> Report:
     parts = [_errors(result), _calibration(result)]
     if result.workers["sensitivity"].notna().any():
         parts += _crowd(result)
-    return Report(
-        "The crowd and its labels", headlines, [*parts, *_tasks(result)], log_notes(result)
-    )
+    return headlines, parts
 
 
 def _errors(result: LabelledLog) -> Part:
@@ -43,21 +61,27 @@ def _errors(result: LabelledLog) -> Part:
     return Part("Errors to expect", [text], {"trade-off": figure}, findings.trade_off_table(result))
 
 
-def _calibration(result: LabelledLog) -> Part:
+def _calibration(result: LabelledLog | LabelledClasses) -> Part:
     title = "Measured errors and calibration"
     if result.scores.empty:
         return Part(title, [findings.unscored_finding(result)])
     text = ["Calibrated probabilities follow the dotted line; larger dots hold more tasks."]
     if GOLD in result.calibration:
         text.append("Each gold task was labelled by a fit that did not know its truth.")
-        if result.production.any():
+        if isinstance(result, LabelledClasses):
+            text.append("Gold is weighted to the estimated shares of the classes.")
+        elif result.production.any():
             text.append(
                 "For ECE, Brier and the dots, gold is weighted to the estimated prevalence, so "
                 "with a rare class one task can move a small dot a long way."
             )
     text.append("Rates have 95% intervals.")
-    shown = {"calibration": figures.calibration(result.calibration)}
-    return Part(title, [" ".join(text)], shown, findings.score_table(result))
+    if isinstance(result, LabelledLog):
+        table, observed = findings.score_table(result), "Share truly positive"
+    else:
+        table, observed = class_findings.score_table(result), "Likeliest class was right"
+    shown = {"calibration": figures.calibration(result.calibration, observed)}
+    return Part(title, [" ".join(text)], shown, table)
 
 
 def _crowd(result: LabelledLog) -> Iterator[Part]:
@@ -85,10 +109,14 @@ def _crowd(result: LabelledLog) -> Iterator[Part]:
     text = [findings.leaning_finding(result), findings.prevalence_finding(result)]
     yield Part("Prevalence effect", text, shown)
 
+    yield _all_workers(workers, _worker_table(workers))
+
+
+def _all_workers(workers: pd.DataFrame, shown: pd.DataFrame) -> Part:
     title = (
         "All workers" if len(workers) <= SHOWN_WORKERS else f"The {SHOWN_WORKERS} busiest workers"
     )
-    yield Part(title, table=_worker_table(workers), folded=True)
+    return Part(title, table=shown, folded=True)
 
 
 def _worker_table(workers: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +131,7 @@ def _worker_table(workers: pd.DataFrame) -> pd.DataFrame:
     return table.assign(flag=busiest["flag"]).rename(columns=lambda name: name.replace("_", " "))
 
 
-def _tasks(result: LabelledLog) -> Iterator[Part]:
+def _tasks(result: LabelledLog | LabelledClasses) -> Iterator[Part]:
     if len(result.doubtful):
         text = (
             "The priority is the expected cost of a task's label, reduced where it already has "
@@ -113,13 +141,14 @@ def _tasks(result: LabelledLog) -> Iterator[Part]:
         yield Part(
             "Tasks to judge again",
             [text],
-            table=first.drop(columns=["source", "crowd_probability"]),
+            table=first[["task", "probability", "label", "votes", "priority"]],
         )
-    gold = result.labels[~result.production].drop(columns=["probability", "source"])
-    gap = (gold["crowd_probability"] - gold["label"]).abs()
+    gold = result.labels.loc[~result.production, ["task", "label", "votes", "crowd_probability"]]
+    is_true = gold["label"] if isinstance(result, LabelledLog) else 1
+    gap = (gold["crowd_probability"] - is_true).abs()
     if len(disputed := gap[gap > DISPUTED]):
         text = (
-            f"The crowd is over {DISPUTED:.0%} sure of the other class on {len(disputed):,} "
+            f"The crowd is over {DISPUTED:.0%} sure of another class on {len(disputed):,} "
             "of the gold tasks. Check their truths, starting with these."
         )
         worst = disputed.nlargest(SHOWN_TASKS).index

@@ -29,14 +29,14 @@ def trade_off(curve: pd.DataFrame, threshold: float) -> Figure:
 
 
 @styled
-def calibration(bins: dict[str, pd.DataFrame]) -> Figure:
+def calibration(bins: dict[str, pd.DataFrame], observed: str) -> Figure:
     """A panel for each set of tasks, in which a dot's area follows its tasks."""
     figure, (axes,) = panels(1, len(bins), 3.4)
     for plot, (name, points) in zip(axes, bins.items(), strict=True):
         plot.plot([0, 1], [0, 1], color="0.5", linestyle=":")
         area = 6 + 300 * points["tasks"] / points["tasks"].max()
         plot.scatter(points["predicted"], points["observed"], area, alpha=0.7, linewidths=0)
-        plot.set(title=name, xlabel="Probability given", ylabel="Share truly positive")
+        plot.set(title=name, xlabel="Probability given", ylabel=observed)
         plot.set(xlim=(-0.07, 1.07), ylim=(-0.07, 1.07), aspect="equal")
     return figure
 

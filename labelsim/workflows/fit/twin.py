@@ -11,6 +11,7 @@ import pandas as pd
 
 from labelsim.crowd.answers import UNKNOWN, IndexedLog, index_log
 from labelsim.engine.loading import load_scenario
+from labelsim.logs.options import of_two_classes
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Sources, as_list
 from labelsim.scenarios.draws import Draws
@@ -67,7 +68,7 @@ def fit_twin(log: Sources, **read_options: Any) -> Twin:
     >>> estimates, not_determined = twin.estimates, twin.defaults
     """
     read_options.setdefault("revised", True)
-    table = read_log(log, **read_options)
+    table = read_log(log, **of_two_classes(read_options))
     pilot = sample_pilot(table, index_log(table), Draws(seed=1))
     crowd = fit_crowd(pilot, people_needed(pilot.log))
     counted, departures = operation(pilot, crowd.guessers)

@@ -16,7 +16,7 @@ from labelsim.engine.reviewing import deciding_method
 from labelsim.logs.cells import BLANK, counted, known_column, listed, text
 from labelsim.logs.errors import EmptyError, InputError, NoColumnError, UnmatchedError
 from labelsim.logs.names import Names
-from labelsim.logs.options import Opening
+from labelsim.logs.options import Opening, of_two_classes
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
@@ -155,6 +155,7 @@ def _begun(log: Sources | None, notes: list[str]) -> list[Source]:
 
 def _answers_so_far(sources: list[Source], options: dict[str, Any]) -> pd.DataFrame | None:
     """The judgment table, or None. Early on, files may be empty and no gold may have been met."""
+    options = of_two_classes(options)
     if not sources:
         return None
     try:

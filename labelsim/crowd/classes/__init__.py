@@ -1,0 +1,1 @@
+"""The crowd model of a log with more than two classes."""
