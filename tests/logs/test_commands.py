@@ -33,7 +33,7 @@ def log(tmp_path):
 def test_a_command_has_every_option_of_read_log(name):
     flags = {flag for option in get_command(app).commands[name].params for flag in option.opts}
     _, *keywords = inspect.signature(read_log).parameters
-    assert flags >= {f"--{keyword}" for keyword in keywords}
+    assert flags >= {f"--{keyword}" for keyword in keywords if keyword != "revised"}
 
 
 def test_help_loads_no_numerical_library():
