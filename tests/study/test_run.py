@@ -19,6 +19,8 @@ count = 20
 methods = ["mean", "worker-llo", "worker-crowd-llo"]
 [costs]
 miss = 3.0
+[contest]
+miss_weight = 5.0
 [sweep]
 "gold.prevalence" = [0.1, 0.5]
 "contest.response, name" = [["binary", "../../out"], ["probability", "=1+1"]]
