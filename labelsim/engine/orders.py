@@ -6,17 +6,21 @@ import json
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
+from threadpoolctl import ThreadpoolController
 
 from labelsim.engine import measuring, plugins
 from labelsim.engine.tasks.images import image_files
 from labelsim.logs.files import file_digest
 from labelsim.scenarios.files import input_paths
 from labelsim.scenarios.schema import Scenario
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Order(NamedTuple):
@@ -29,7 +33,9 @@ class Order(NamedTuple):
     options: tuple[Any, ...] = ()
 
     def packed(self, replicate: int) -> bytes:
-        measured = self.measure(self.scenario, replicate, *self.options)
+        # More threads only spin on matrices this small, and change a sum's last digits.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            measured = self.measure(self.scenario, replicate, *self.options)
         return zlib.compress(json.dumps(measured).encode(), 1)
 
 

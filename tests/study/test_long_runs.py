@@ -8,6 +8,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import labelsim
 from labelsim.analysis.methods import METHODS
@@ -58,6 +59,16 @@ def test_a_damaged_record_is_played_again(scenario, tmp_path, no_report):
     results, played = resume(scenario(SMALL), tmp_path)
     assert played == [5, 6, 7, 8]
     pd.testing.assert_frame_equal(results.replicates, labelsim.run(scenario(SMALL)).replicates)
+
+
+def test_the_threads_of_linear_algebra_change_no_digit(scenario):
+    study = scenario({"replicates": 2, "labels.methods": ["pooled"], "labels.sizes": []})
+    with threadpool_limits(1):
+        alone = labelsim.run(study, jobs=1).replicates
+    with threadpool_limits(4):
+        pd.testing.assert_frame_equal(
+            labelsim.run(study, jobs=1).replicates, alone, check_exact=True
+        )
 
 
 def test_workers_end_with_a_killed_run():
