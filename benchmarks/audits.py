@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from timing import best_seconds
 
 import labelsim
-from labelsim.analysis.audit.bounds import Tally
+from labelsim.analysis.audit.bounds import CheckCounts
 from labelsim.analysis.audit.strata import stratify
 
 TASKS, CHECKS, RANDOM_CHECKS, PPI_CHECKS = 20_000, 300, 900, 600
@@ -58,7 +58,9 @@ def audited(probability: np.ndarray, truth: np.ndarray, random: np.random.Genera
     found = random.hypergeometric(
         real, strata.tasks - real, strata.checks, (POINT_AUDITS, len(real))
     )
-    tallies = [Tally(strata.tasks, strata.flagged, strata.checks, one) for one in found[:AUDITS]]
+    tallies = [
+        CheckCounts(strata.tasks, strata.flagged, strata.checks, one) for one in found[:AUDITS]
+    ]
     right = tallies[0].measures(real)
     tables = [tally.estimates(draws=2000) for tally in tallies]
     held = pd.concat(

@@ -33,7 +33,7 @@ from labelsim.logs.sources import Source, open_table
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelsTable:
     """Each array has a value for each row of the table."""
 
     source: str
@@ -56,7 +56,7 @@ class Sample:
     """The different values of the `audit` column."""
 
 
-def read_labels(given: Source, positive: Sequence[str]) -> Labels:
+def read_labels(given: Source, positive: Sequence[str]) -> LabelsTable:
     """Read what `aggregate` writes, or any table of `task`, `label` and maybe `probability`."""
     source = "The labels table" if isinstance(given, pd.DataFrame) else str(given)
     table = open_table(given, source, ("task", "label", "probability", "source")).dropna(how="all")
@@ -78,13 +78,13 @@ def read_labels(given: Source, positive: Sequence[str]) -> Labels:
         raise InputError(
             f"{source} has no task that the crowd labelled, so there is nothing to audit."
         )
-    return Labels(
+    return LabelsTable(
         source, task, label, np.clip(probability, 0.0, 1.0), ~(gold | reviewed), reviewed, classes
     )
 
 
 def read_sample(
-    given: Source, labels: Labels, positive: Sequence[str], encoding: str | None
+    given: Source, labels: LabelsTable, positive: Sequence[str], encoding: str | None
 ) -> Sample:
     source = "The sample" if isinstance(given, pd.DataFrame) else str(given)
     table = open_table(given, source, ("task", "truth", "audit"), Opening(encoding)).dropna(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.audit.bounds import Tally
+from labelsim.analysis.audit.bounds import CheckCounts
 from labelsim.logs.cells import counted
 from labelsim.report.numerals import percent
 
@@ -28,7 +28,7 @@ class Audit:
     """What the labels' file is called."""
     code: str
     estimates: pd.DataFrame
-    tally: Tally
+    tally: CheckCounts
     reviews: np.ndarray
     """The labels that an expert had given before."""
     skipped: int

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_array
 
-from labelsim.analysis.audit.bounds import Tally, forecast
+from labelsim.analysis.audit.bounds import CheckCounts, forecast
 from labelsim.analysis.audit.strata import Strata, pick, stratify
-from labelsim.logs.audit_tables import Labels, read_labels, read_sample
+from labelsim.logs.audit_tables import LabelsTable, read_labels, read_sample
 from labelsim.logs.cells import BLANK, bad_cell, counted
 from labelsim.logs.errors import InputError
 from labelsim.logs.sources import Source
@@ -35,10 +35,10 @@ it again, so any change to the strata or the lots needs a new first part."""
 
 
 @dataclass(frozen=True)
-class Design:
+class AuditDesign:
     """The audit of so many of these labels."""
 
-    labels: Labels
+    labels: LabelsTable
     size: int
     seed: int = 0
 
@@ -110,7 +110,7 @@ def draw_audit(
     tasks = int(table.from_crowd.sum())
     if size < min(LEAST_SIZE, tasks):
         raise InputError(f"An audit of {size} tasks bounds nothing. Check at least {LEAST_SIZE}.")
-    design = Design(table, min(int(size), tasks), int(seed))
+    design = AuditDesign(table, min(int(size), tasks), int(seed))
     names = table.task.of_rows(design.rows[design.drawn])
     sample = pd.DataFrame({"task": np.asarray(names), "truth": np.nan, "audit": design.code})
     expected = design.simulated.median()
@@ -120,14 +120,14 @@ def draw_audit(
     return sample
 
 
-def _size_for(labels: Labels, bound: float) -> int:
+def _size_for(labels: LabelsTable, bound: float) -> int:
     if not 0 < bound < 1:
         raise InputError(f"The miss rate to certify is {bound}. Give a number between 0 and 1.")
     tasks = int(labels.from_crowd.sum())
     sizes = np.geomspace(min(LEAST_SIZE, tasks), tasks, _SIZES_TRIED).round().astype(int).tolist()
 
     def reached(size: int) -> float:
-        return Design(labels, size).simulated["high"].quantile(ASSURANCE)["miss_rate"]
+        return AuditDesign(labels, size).simulated["high"].quantile(ASSURANCE)["miss_rate"]
 
     if (least := reached(tasks)) > bound:
         raise InputError(
@@ -172,7 +172,7 @@ def checked_audit(
             f"{filled.source}: the audit column must hold the one code that `audit draw` wrote "
             "there. Score each sample by itself, and leave that column as it was."
         )
-    design = Design(table, max(int(code[1]), 1), int(code[2]))
+    design = AuditDesign(table, max(int(code[1]), 1), int(code[2]))
     if design.code != code[0]:
         raise InputError(
             f"{filled.source} was not drawn from these labels ({table.source}): their tasks, "
@@ -198,7 +198,7 @@ def checked_audit(
             f"{counted(len(truth), 'task')}, which leaves part of the stream unseen. Fill in more "
             "of its truth column, from the top."
         )
-    tally = Tally(strata.tasks, strata.flagged, by_stratum(known), by_stratum(truth == 1))
+    tally = CheckCounts(strata.tasks, strata.flagged, by_stratum(known), by_stratum(truth == 1))
     whole, skipped = tally.with_reviews(design.reviews), by_stratum(reached & ~known)
     estimates = whole.estimates_with_skipped(np.append(skipped, [0, 0]))
     audit = wording.Audit(

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import labelsim
 from labelsim import InputError, draw_audit, score_audit
-from labelsim.analysis.audit.bounds import MEASURES, Tally
+from labelsim.analysis.audit.bounds import MEASURES, CheckCounts
 from labelsim.analysis.audit.strata import pick, stratify
 from labelsim.cli import app
 
@@ -47,7 +47,7 @@ def test_estimates_are_unbiased_and_intervals_hold_whatever_the_probabilities(ki
     strata = stratify(labels["probability"].to_numpy(), labels["label"].to_numpy(), 300)
     for _ in range(120):
         drawn = pick(strata, random.integers(2**62, size=len(truth)))
-        tally = Tally(
+        tally = CheckCounts(
             strata.tasks,
             strata.flagged,
             strata.checks,
@@ -66,7 +66,7 @@ def test_estimates_are_unbiased_and_intervals_hold_whatever_the_probabilities(ki
 
 @pytest.mark.parametrize("found", [0, 3, 40])
 def test_one_stratum_gives_the_mid_p_interval(found):
-    tally = Tally(*(np.array([value]) for value in (10**7, False, 400, found)))
+    tally = CheckCounts(*(np.array([value]) for value in (10**7, False, 400, found)))
     _, low, high = tally.estimates().loc["prevalence"]
 
     def beyond(rate, level):

@@ -17,7 +17,7 @@ DRAWS, FORECAST_AUDITS, FORECAST_DRAWS = 20_000, 60, 600
 
 
 @dataclass(frozen=True)
-class Tally:
+class CheckCounts:
     """Each field has a value for each stratum."""
 
     tasks: np.ndarray
@@ -26,10 +26,10 @@ class Tally:
     positives: np.ndarray
     """Among the checked."""
 
-    def with_reviews(self, labels: np.ndarray) -> "Tally":
+    def with_reviews(self, labels: np.ndarray) -> "CheckCounts":
         """With two more strata, of tasks whose labels an expert has already given."""
         counts = np.bincount(labels, minlength=2)
-        return Tally(
+        return CheckCounts(
             np.append(self.tasks, counts),
             np.append(self.flagged, [False, True]),
             np.append(self.checked, counts),
@@ -95,6 +95,6 @@ def forecast(strata: Strata, probability: np.ndarray, reviewed: np.ndarray) -> p
     for positives in random.binomial(
         strata.checks, chance.clip(0, 1), (FORECAST_AUDITS, len(chance))
     ):
-        tally = Tally(strata.tasks, strata.flagged, strata.checks, positives)
+        tally = CheckCounts(strata.tasks, strata.flagged, strata.checks, positives)
         audits.append(tally.with_reviews(reviewed).estimates(FORECAST_DRAWS))
     return pd.concat(audits)
