@@ -78,12 +78,15 @@ class Names:
         _, others = distinct(cells[self.find(cells) == BLANK])
         if not len(others):
             return self
+        names = self.values.cast(others.type)
+        if not pc.match_substring_regex(names, _RESPELLED).true_count:
+            others = pc.unique(pc.replace_substring_regex(others, _RESPELLED, r"\1\2"))
         try:
             return replace(
                 self, values=pa.concat_arrays([self.values, others.cast(self.values.type)])
             )
         except pa.ArrowInvalid:  # the log's names are numbers, and these are not
-            values = pa.concat_arrays([self.values.cast(others.type), others])
+            values = pa.concat_arrays([names, others])
             return replace(self, values=values, original=None)
 
     def of_rows(self, kept: np.ndarray | slice) -> pd.api.extensions.ExtensionArray:

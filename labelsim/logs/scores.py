@@ -67,6 +67,8 @@ def read_scores(given: Source | pd.Series, task: Sequence[str], opening: Opening
             f"{source} needs a header with the columns task and score, or task and a p_CLASS for "
             f"each class; it has {listed(table.columns)}."
         )
+    if table.empty:
+        raise InputError(f"{source} has a header and no scores. Leave it out until it has some.")
     if score and len(by_class) < 2:
         return ScoreTable(table[task_column], table[score], {}, source)
     return ScoreTable(table[task_column], None, {k: table[n] for k, n in by_class.items()}, source)

@@ -57,6 +57,12 @@ def test_scores_and_shown_follow_their_tasks_and_rows():
     assert some.shown.tolist() == [False, True, False, False, False]
 
 
+def test_whole_numbers_that_a_spreadsheet_respelled_name_the_same_tasks():
+    scores = pd.DataFrame({"task": ["1.0", "2.0", "7.0"], "score": [0.9, 0.2, 0.5]})
+    table = read_log(LOG.assign(task=[1, 1, 2, 2, 2]), positive="cat", scores=scores)
+    assert scores_of(table) == {1: 0.9, 2: 0.2, 7: 0.5}
+
+
 def test_a_platform_carries_the_score_among_its_inputs():
     columns = {"task": "HITId", "worker": "WorkerId", "label": "Answer.pet"}
     batch = LOG.rename(columns=columns).assign(AssignmentId=range(5), AssignmentStatus="Approved")
