@@ -10,6 +10,8 @@ from labelsim.crowd.answers import UNKNOWN
 
 _PRODUCT_OF = 30
 """So many chances can be multiplied before logarithms are needed."""
+_STRIDE = np.float32(0.6)
+"""After the first rounds, each goes this much further than it must, which saves a quarter."""
 _MARGIN = 1e-12
 _FAST = {"reassoc", "contract", "arcp", "nnan", "nsz"}
 
@@ -28,7 +30,7 @@ def fit_classes(
     """Improve `belief`, tasks x classes, in place."""
     classes = belief.shape[1]
     counts = np.zeros((worker_starts[-1], classes), np.float32)
-    chance, shares, found = np.empty_like(counts), np.empty(classes), np.full(classes, 0.5)
+    chance, shares, found = np.zeros_like(counts), np.empty(classes), np.full(classes, 0.5)
     product, own = np.empty(classes), np.empty(classes, np.float32)
     previous = -np.inf
     for step in range(rounds + 1):
@@ -72,7 +74,7 @@ def fit_classes(
             if likelihood - previous < tolerance * len(cell):
                 break
             previous = likelihood
-        _renew(chance, counts, worker_starts, smoothing)
+        _renew(chance, counts, worker_starts, smoothing, _STRIDE * (step > 1))
         production = found.sum()
         for k in range(classes):
             shares[k], found[k] = found[k] / production, 0.5
@@ -95,18 +97,29 @@ def _weigh_in_logs(
 
 @njit(cache=True, error_model="numpy", fastmath=True)
 def _renew(
-    chance: np.ndarray, counts: np.ndarray, worker_starts: np.ndarray, smoothing: float
+    chance: np.ndarray,
+    counts: np.ndarray,
+    worker_starts: np.ndarray,
+    smoothing: float,
+    stride: float,
 ) -> None:
     """Turn the counts into chances, and empty them."""
     classes = counts.shape[1]
-    met = np.empty(classes, np.float32)
+    met, total = np.empty(classes, np.float32), np.empty(classes, np.float32)
+    added, further = np.float32(smoothing), np.float32(stride)
     for worker in range(len(worker_starts) - 1):
         first, end = np.uint64(worker_starts[worker]), np.uint64(worker_starts[worker + 1])
-        met[:] = smoothing * classes
+        met[:] = added * classes
         for said in range(first, end):
             for k in range(classes):
                 met[k] += counts[said, k]
+        total[:] = 1
         for said in range(first, end):
             for k in range(classes):
-                chance[said, k] = (counts[said, k] + np.float32(smoothing)) / met[k]
+                new = (counts[said, k] + added) / met[k]
+                chance[said, k] = max(new + further * (new - chance[said, k]), new / np.float32(2))
+                total[k] += chance[said, k] - new
+        for said in range(first, end):
+            for k in range(classes):
+                chance[said, k] /= total[k]
                 counts[said, k] = 0
