@@ -59,10 +59,18 @@ class Audit:
             tally.tasks @ tally.flagged + self.reviews.sum(),
         )
         missed, positives = table.loc["missed"], tasks * table.at["prevalence", "estimate"]
+        if missed["estimate"]:
+            misses = (
+                f"The labels miss about {missed['estimate']:,.0f} of {positives:,.0f} positives, "
+                f"and with 95% confidence between {missed['low']:,.0f} and {missed['high']:,.0f}."
+            )
+        else:
+            misses = (
+                "No check found a missed positive. With 95% confidence the labels miss at most "
+                f"{missed['high']:,.0f}, and find about {positives:,.0f}."
+            )
         findings = [
-            f"An expert checked {tally.checked.sum():,} of {counted(tasks, 'task')}. The labels "
-            f"miss about {missed['estimate']:,.0f} of {positives:,.0f} positives, and with 95% "
-            f"confidence between {missed['low']:,.0f} and {missed['high']:,.0f}."
+            f"An expert checked {tally.checked.sum():,} of {counted(tasks, 'task')}. {misses}"
         ]
         if flagged:
             wrong = flagged * (1 - table.loc["precision"])
