@@ -9,7 +9,7 @@ import numpy as np
 
 from labelsim.crowd.answers import offsets
 from labelsim.crowd.classes.cells import normalised
-from labelsim.crowd.classes.workers import WorkerFit
+from labelsim.crowd.classes.workers import ConfusionFit
 
 CORRELATIONS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.4])
 USUAL_CORRELATION, USUAL_VOTES = 0.2, 3.0
@@ -22,7 +22,7 @@ BASE_RATE = 0.5
 PROBED_ANSWERS = 10_000
 
 
-def correlation(workers: WorkerFit, prior: np.ndarray) -> float:
+def correlation(workers: ConfusionFit, prior: np.ndarray) -> float:
     """The one that best predicts each answer from its task's others. `prior` is per task."""
     answers = workers.answers
     tasks = np.flatnonzero(answers.votes > 3)

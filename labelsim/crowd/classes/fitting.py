@@ -6,7 +6,7 @@ from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.classes import ambiguity
 from labelsim.crowd.classes.cells import normalised, vote_shares, with_truths
 from labelsim.crowd.classes.scores import ScoreFit
-from labelsim.crowd.classes.workers import WorkerFit
+from labelsim.crowd.classes.workers import ConfusionFit
 
 ROUNDS = 30
 SETTLED = 0.003
@@ -26,7 +26,7 @@ class JointFit:
         self.has_evidence = (answers.votes > 0) | answers.scored
         production = self.has_evidence & ~answers.gold
         self.stream = production if production.any() else self.has_evidence
-        self.workers = WorkerFit(answers)
+        self.workers = ConfusionFit(answers)
         self.scores: ScoreFit | None = None
         self.belief = with_truths(vote_shares(answers), truth)
         self.shares = self._shares(self.stream)

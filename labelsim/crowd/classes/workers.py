@@ -25,7 +25,7 @@ COPYING = 0.4
 PROBED_ANSWERS = 5000
 
 
-class WorkerFit:
+class ConfusionFit:
     """What has been learned so far."""
 
     def __init__(self, answers: Answers) -> None:
