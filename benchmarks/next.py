@@ -150,7 +150,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds crowd/ and classes/")
     parser.add_argument("--seed", type=int, default=2024)
-    parser.add_argument("--contests", type=int, default=20)
+    parser.add_argument("--contests", type=int, default=12)
     parser.add_argument("--tasks", type=int, default=100_000, help="for the timing")
     arguments = parser.parse_args()
     if arguments.data is not None:

@@ -21,7 +21,7 @@ class CrowdDrift(Note):
 class Stop(Enum):
     SETTLED = "every task is settled"
     BUDGET = "the budget is spent, though {} would have been worth more work"
-    NOBODY_LEFT = "everyone has answered the {} that would have been worth more work"
+    NOBODY_LEFT = "everyone has answered the {} still open, or has been removed"
 
 
 @dataclass(frozen=True)

@@ -184,6 +184,14 @@ def test_weak_people_rest_and_careless_ones_are_removed(world, plan):
     assert strict["action"][job.right.index].tolist() == ["ask"] * 3 + ["remove"] * 9
 
 
+def test_a_pass_mark_that_nobody_reaches_does_not_end_the_job(world, plan):
+    job = world(right=0.75)
+    job.answer(job.gold["task"], 15)
+    job.answer(job.tasks)
+    step = job.step(plan({"contest.min_score": 1.0}))
+    assert step.workers["action"].eq("remove").all() and not step.done
+
+
 @given(st.sets(st.tuples(st.integers(0, 5), st.integers(0, 4)), min_size=1), st.randoms())
 def test_the_first_free_worker_is_found_as_by_a_search(pairs, random):
     answers = index_log(pd.DataFrame(pairs, columns=["task", "worker"]).assign(label=1)).answers

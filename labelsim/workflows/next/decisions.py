@@ -109,6 +109,8 @@ class Decisions:
         """Whether everyone in the log, unless removed, has answered every task that wants more."""
         if self.log is None or not self.wanted.any() or not self.votes[self.wanted > 0].all():
             return False
+        if not len(self._ranking):  # a rule that nobody passes is no reason to call the job done
+            return bool((self.votes[self.wanted > 0] >= self.log.answers.workers).all())
         return bool((self._first_free >= len(self._ranking)).all())
 
     @cached_property
@@ -143,8 +145,8 @@ class Decisions:
             return np.empty(0, int)
         anyhow = np.argsort(self.production.lots(self.plan.seed, "first truths"))
         anyhow = anyhow[self.unknown[anyhow]]
-        likeliest = anyhow[np.argsort(-self.belief[anyhow].round(6), kind="stable")]
-        return pd.unique(np.column_stack([likeliest, anyhow])[:FIRST_TRUTHS].ravel())[:FIRST_TRUTHS]
+        likeliest = pd.Series(self.belief[anyhow].round(6), anyhow).nlargest(FIRST_TRUTHS).index
+        return pd.unique(np.column_stack([likeliest, anyhow[:FIRST_TRUTHS]]).ravel())[:FIRST_TRUTHS]
 
     @cached_property
     def workers(self) -> pd.DataFrame:
@@ -187,5 +189,6 @@ class Decisions:
     def _first_free(self) -> np.ndarray:
         """Per task that wants an answer: the best place in `_ranking` that could give one."""
         assert self.log is not None
-        free = first_free(self.log.answers, self._ranking)
-        return self.production.from_log(free, 0)[self.wanted > 0]
+        answers, wanting = self.log.answers, self.wanted > 0
+        rows = self.production.in_log(wanting, answers.tasks)[answers.task]
+        return self.production.from_log(first_free(answers.only(rows), self._ranking), 0)[wanting]

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, stdtrit
 
+from labelsim.crowd.folds import enough_tasks
 from labelsim.engine.contests import play
 from labelsim.engine.loading import arm_scenario
 from labelsim.report.next import CrowdDrift, StreamDrift
@@ -17,8 +18,8 @@ from labelsim.workflows.next.job import Job
 
 PREVALENCE_MARGIN = 0.3
 """The log-odds by which the plan's prevalence must lie outside the stream's 95% interval."""
-RATE_MARGIN, STANDARD_ERRORS = 0.02, 2.0
-"""An error rate must exceed the plan's by the first, beyond so many standard errors."""
+RATE_MARGIN, CONFIDENCE = 0.02, 0.985
+"""An error rate must exceed the plan's by the first, with this confidence."""
 FEWEST_TASKS, FEWEST_WORKERS = 10, 3
 """Of a class, for its error rate to be judged."""
 FULL_RECORD = 5
@@ -36,30 +37,28 @@ class Rates(NamedTuple):
     errors: np.ndarray
 
 
-def drift_warnings(job: Job) -> list[str]:
-    if job.log is None:
-        return []
-    return [*_of_stream(job.plan, job.log), *_of_crowd(job.plan, job.log, job.time)]
+def drift_warnings(job: Job, expected: pd.DataFrame | None) -> list[str]:
+    """`expected` has the estimate of the job's prevalence."""
+    stream = () if expected is None else _of_stream(job.plan, *expected.loc["prevalence"])
+    return [*stream, *(() if job.log is None else _of_crowd(job.plan, job.log, job.time))]
 
 
-def _of_stream(plan: Scenario, log: Aggregation) -> Iterator[str]:
-    planned = plan.tasks.prevalence
-    if planned is None or not log.answers.votes[log.production].any():
+def _of_stream(plan: Scenario, estimate: float, low: float, high: float) -> Iterator[str]:
+    if (planned := plan.tasks.prevalence) is None:
         return
-    found = log.prevalence
-    low, high = logit([found.low, found.high])
-    if not low - PREVALENCE_MARGIN <= logit(planned) <= high + PREVALENCE_MARGIN:
+    if not logit(low) - PREVALENCE_MARGIN <= logit(planned) <= logit(high) + PREVALENCE_MARGIN:
         yield StreamDrift(
             "The stream has drifted from the plan: {} of tasks are positive ({} to {}), and the "
             "plan assumed {}. Plan again with that prevalence.",
-            *map(percent, (found.estimate, found.low, found.high, planned)),
+            *map(percent, (estimate, low, high, planned)),
         )
 
 
 def _of_crowd(plan: Scenario, log: Aggregation, time: np.ndarray | None) -> Iterator[str]:
     """The typical person's errors on gold, or without gold on tasks that others answered too."""
     answers = log.answers
-    rows = np.flatnonzero(answers.on_gold if answers.gold.any() else log.model.workers.checked)
+    tasks = answers.gold if answers.gold.any() else answers.checked & enough_tasks(answers)
+    rows = np.flatnonzero(tasks[answers.task])
     if plan.tasks.from_data or not len(rows):  # its people answer the plan's data, not this job's
         return
     positive = log.model.belief[answers.task[rows]]
@@ -72,7 +71,8 @@ def _of_crowd(plan: Scenario, log: Aggregation, time: np.ndarray | None) -> Iter
     planned = _error_rates(_planned_answers(plan))
     for span, table in spans.items():
         found = _error_rates(table)
-        allowed = RATE_MARGIN + STANDARD_ERRORS * np.hypot(found.errors, planned.errors)
+        reach = stdtrit(table["worker"].nunique() - 1, CONFIDENCE)
+        allowed = RATE_MARGIN + reach * np.hypot(found.errors, planned.errors)
         if (found.means - planned.means > allowed).any():
             yield CrowdDrift(
                 "The crowd has drifted from the plan: {}the typical person misses {} of positives "
@@ -89,6 +89,7 @@ def _planned_answers(plan: Scenario) -> pd.DataFrame:
     counts = {name: int(np.ceil(group.count * shrink)) for name, group in plan.crowd.items()}
     settings = {f"crowd.{name}.count": count for name, count in counts.items()} | {
         "tasks.count": TRIALS * sum(counts.values()),
+        "tasks.periods": [],
         "labels": {"votes": 1},
         "contest": {
             "routing": "fixed",

@@ -202,6 +202,8 @@ def _places(names: pd.Series | pd.Index, sought: pd.Series) -> np.ndarray:
         return np.full(len(sought), BLANK)
     if names.dtype.kind in "iu" and sought.dtype.kind in "iu" and names.is_unique:
         return pd.Index(names).get_indexer(sought)
+    if len(names) == len(sought) and pd.Index(names).equals(pd.Index(sought)):
+        return np.arange(len(sought))
     known = Names.read(pd.Series(names), "", False)
     first = np.full(len(known.values) + 1, BLANK)
     first[known.codes[::-1]] = np.arange(len(names))[::-1]

@@ -104,7 +104,7 @@ class Step:
     @cached_property
     def warnings(self) -> list[str]:
         """How the stream or the crowd has drifted from the plan."""
-        return drift_warnings(self._job)
+        return drift_warnings(self._job, self.expected)
 
     @cached_property
     def findings(self) -> list[str]:
