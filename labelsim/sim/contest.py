@@ -1,11 +1,13 @@
 """The contest as SimPy processes: people arrive, play sittings, see their rank and return."""
 
 import math
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.blocks import Programme
-from labelsim.sim.dealing import LONGEST_PAGE, NOT_ROUTED, Dealer
+from labelsim.sim.dealing import LONGEST_PAGE, MISROUTED, NOT_ROUTED, VISIT, Dealer
 from labelsim.sim.feasibility import absent_classes, expected_judgments, refuse_impossible
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
@@ -37,6 +39,8 @@ Process = Generator[simpy.Event, Any, None]
 
 ROUTED_BATCH = 30
 ENOUGH_PAGES = 3000
+FEWEST_VISITS, MOST_VISITS = 32, 512
+"""So many visitors in a row are worth dealing to together, and so many fit the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class ContestState:
         crowd = recruit(scenario, tasks, draws, most_trials, room)
         self.people = crowd.people
         suggest = scenario.assistant is not None and scenario.assistant.show
-        self.dealer = Dealer(tasks, suggest, crowd.habits)
+        self.dealer = Dealer(tasks, suggest, crowd.habits, self.deadline)
         practice = rules.practice if scenario.gold.share else 0
         self.practice = self.dealer.practice(practice, scenario.gold.feedback)
         self.practice_times = self.practice["time"]
@@ -96,12 +100,13 @@ class ContestState:
         self.periods = len(scenario.tasks.periods)
         self.period_seconds = scenario.period_hours * HOUR
         self.scripted = bool(rules.blocks or rules.qualification)
+        self.told, self.min_score = rules.told, rules.min_score
 
-    def welcome(self, person: Person) -> None:
-        if self.rules.told is not None:
-            person.annotators.tell(person.member, self.rules.told)
+    def welcome(self, person: Person, now: float) -> None:
+        if self.told is not None:
+            person.annotators.tell(person.member, self.told)
         if self.practice.size:
-            self.practice_times[person.worker] = self.clock.now
+            self.practice_times[person.worker] = now
             person.annotators.answer(person.member, self.practice[person.worker])
         person.stretch = self.programme.usual
         if self.scripted:
@@ -127,11 +132,10 @@ class ContestState:
     ) -> tuple[np.ndarray, float]:
         """Deal a page and have it answered. Returns it, and the seconds that it takes."""
         stretch = person.stretch
-        page = self.dealer.deal(person.worker, length, stretch, person.stretch_start, now, routed)
-        if self.rules.deadline is not None:
-            page = page[: np.count_nonzero(page["time"] <= self.deadline)]
-        if person.rested:
-            self.dealer.opens_sitting[0], person.rested = True, False
+        page = self.dealer.deal(
+            person.worker, length, stretch, person.stretch_start, now, person.rested, routed
+        )
+        person.rested = False
         person.annotators.answer(person.member, page)
         seconds = self.ledger.record(person, page, now)
         if stretch.length and person.trials == person.stretch_start + stretch.length:
@@ -140,11 +144,25 @@ class ContestState:
             self._start_stretch(person)
         return page, seconds
 
-    def review(self, person: Person) -> float:
-        """Remove someone whose score is too low, post their score, and return their keenness."""
-        if person.score < self.rules.min_score and person.gold_trials >= self.rules.min_score_after:
+    def answer_visits(self, people: list[Person]) -> np.ndarray:
+        """`welcome` and `answer_page` for newcomers who want one page each. Returns their ends."""
+        visits = np.empty(len(people), VISIT)
+        visits["worker"] = [person.worker for person in people]
+        visits["arrival"] = [person.arrival for person in people]
+        visits["count"] = [person.trials_after(1) for person in people]
+        pages, first = self.dealer.deal_visits(visits, self.programme.usual), 0
+        for person, end in zip(people, visits["end"].tolist(), strict=True):
+            self.welcome(person, person.arrival)
+            person.annotators.answer(person.member, pages[first:end])
+            first = end
+        self.ledger.record_visits(people, visits, pages)
+        return visits["arrival"] + visits["seconds"]
+
+    def review(self, person: Person) -> None:
+        """Remove someone whose score is too low, and post their score."""
+        if person.score < self.min_score and person.gold_trials >= self.rules.min_score_after:
             person.removed = True
-        return person.keenness(self.board.post(person))
+        self.board.post(person)
 
     def close(self, counted: np.ndarray, notes: list[Note], finished: bool = True) -> Outcome:
         if removed := sum(person.removed for person in self.people):
@@ -178,8 +196,14 @@ class OpenContest:
 
     def play(self) -> Outcome:
         state = self.state
-        for person in state.people:
-            self._follow(self._take_part(person))
+        by_arrival = sorted(state.people, key=attrgetter("arrival"))
+        for visitors, row in groupby(by_arrival, self._is_visitor):
+            people = list(row)
+            if visitors and len(people) >= FEWEST_VISITS:
+                self._follow(self._visit(people))
+            else:
+                for person in people:
+                    self._follow(self._take_part(person))
         state.clock.run()
         min_trials = state.rules.min_trials
         counted = [person.trials >= min_trials and not person.removed for person in state.people]
@@ -190,11 +214,42 @@ class OpenContest:
         if (seconds := next(waits, None)) is not None:
             self.state.clock.timeout(seconds).callbacks.append(partial(self._follow, waits))
 
+    def _is_visitor(self, person: Person) -> bool:
+        """Whether they will answer one page and leave, whatever happens."""
+        state = self.state
+        return (
+            person.sittings == 1
+            and person.stamina <= self.batch
+            and person.arrival <= state.deadline
+            and not (state.scripted or state.periods)
+        )
+
+    def _visit(self, visitors: list[Person]) -> Iterator[float]:
+        """Visitors decide nothing, so those who come before anyone else acts need no events."""
+        state, clock = self.state, self.state.clock
+        arrivals, first = [person.arrival for person in visitors], 0
+        yield arrivals[0]
+        while first < len(visitors):
+            if arrivals[first] > clock.peek():
+                yield arrivals[first] - clock.now
+            next_event, most = clock.peek(), min(first + MOST_VISITS, len(visitors))
+            people = visitors[first : bisect_right(arrivals, next_event, first + 1, most)]
+            for person, end in zip(people, state.answer_visits(people).tolist(), strict=True):
+                if end < next_event:
+                    state.review(person)
+                else:
+                    self._follow(self._leave(person, end - clock.now))
+            first += len(people)
+
+    def _leave(self, person: Person, seconds: float) -> Iterator[float]:
+        yield seconds
+        self.state.review(person)
+
     def _take_part(self, person: Person) -> Iterator[float]:
         """Yields the seconds until they next act."""
         state, clock = self.state, self.state.clock
         yield person.arrival
-        state.welcome(person)
+        state.welcome(person, clock.now)
         for sitting in count(1):
             start = clock.now
             if start > state.deadline:
@@ -208,9 +263,10 @@ class OpenContest:
                 seconds += spent
                 tasks_left = len(page) == length
             yield seconds
-            keenness = state.review(person)
+            state.review(person)
             if person.done or not (tasks_left or more_to_come):
                 return
+            keenness = person.keenness(state.board.standing(person))
             if not person.returns(sitting, keenness):
                 return
             yield person.rest(sitting, keenness)
@@ -279,9 +335,9 @@ class RoutedContest:
     def _take_part(self, person: Person, wait: float) -> Process:
         state, clock = self.state, self.state.clock
         yield clock.timeout(wait)
-        state.welcome(person)
+        state.welcome(person, clock.now)
         for sitting in count(1):
-            goal, keenness = person.trials_after(sitting), 1.0
+            goal, start = person.trials_after(sitting), person.trials
             while person.trials < goal:
                 while isinstance(dealt := self._ask(person, goal), simpy.Event):
                     yield dealt
@@ -292,15 +348,17 @@ class RoutedContest:
                     first = page["met"] == 0
                     tasks, answers = tasks[first], answers[first]
                 yield clock.timeout(seconds)
-                keenness = state.review(person)
-                upkeep = self.router.observe(person.worker, tasks, answers, self.known[tasks])
+                state.review(person)
+                upkeep = self.router.observe(person.worker, tasks, answers, self.known.take(tasks))
                 if upkeep is not None:
                     clock.process(upkeep).callbacks.append(self._call_everyone)
-                self._call_waiting()
+                if self.waiting:
+                    self._call_waiting()
                 if person.done:
                     if not person.removed and (newcomers := self.newcomers[person.group]):
                         clock.process(self._take_part(newcomers.popleft(), 0))
                     return
+            keenness = person.keenness(state.board.standing(person)) if goal > start else 1.0
             yield clock.timeout(person.rest(sitting, keenness))
 
     def _ask(self, person: Person, goal: int) -> tuple[np.ndarray, float] | simpy.Event:
@@ -316,13 +374,9 @@ class RoutedContest:
             chosen = self.router.deal(person.worker, slots)
             if not len(chosen):
                 return self._join(self.off_duty if chosen is OFF_DUTY else self.waiting)
-            routed = np.array(chosen, np.int32)
-            # Compiled code would read past its arrays; a negative number views as a huge one.
-            if (
-                len(routed) > slots
-                or max(routed.view(np.uint32).tolist()) >= state.tasks.production
-            ):
-                raise ScenarioError("a routing policy must deal at most `count` production tasks")
+            if len(chosen) > slots:
+                raise ScenarioError(MISROUTED)
+            routed = np.ascontiguousarray(chosen, np.int32)
         return state.answer_page(person, length, state.clock.now, routed)
 
     def _join(self, queue: deque[simpy.Event] | list[simpy.Event]) -> simpy.Event:

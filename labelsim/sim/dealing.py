@@ -13,11 +13,20 @@ from scipy.special import ndtri
 
 from labelsim.agents.protocol import NO_FEEDBACK, TRIAL
 from labelsim.agents.tasks import TaskSet
+from labelsim.scenarios.errors import ScenarioError
 
 PRODUCTION, GOLD, MONITOR, GOLD_NO, GOLD_YES, LAB_NO, LAB_YES = range(7)
 DECKS = 7
 LONGEST_PAGE = 2048
 NOT_ROUTED = np.empty(0, np.int32)
+MISROUTED = "a routing policy must deal at most `count` production tasks"
+VISIT = np.dtype(
+    [
+        *((name, np.int64) for name in ("worker", "count", "first", "end", "gold_trials")),
+        *((name, np.float64) for name in ("arrival", "seconds", "score")),
+    ]
+)
+"""Someone's only page: what they ask for, where it lies among others, and how it went."""
 
 _CARD = np.dtype(
     [("identity", np.uint32), ("task", np.int32), ("truth", np.int8), ("suggestion", np.int8)],
@@ -33,6 +42,7 @@ _HAND = np.dtype(
         ("production_deck", np.int64),
         ("production_left", np.int64),
         ("repeats_gold", np.bool_),
+        ("deadline", np.float64),
         ("cursor", np.uint64, DECKS),
     ],
     align=True,
@@ -58,7 +68,9 @@ class Stretch(NamedTuple):
 
 
 class Dealer:
-    def __init__(self, tasks: TaskSet, suggest: bool, habits: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self, tasks: TaskSet, suggest: bool, habits: dict[str, np.ndarray], deadline: float
+    ) -> None:
         """`habits` has each person's key, pace, speedup and practised_after."""
         every = np.zeros(len(tasks), _CARD)
         every["task"], every["truth"] = np.arange(len(tasks)), tasks.truth
@@ -80,11 +92,9 @@ class Dealer:
         self.hands = np.zeros(len(habits["key"]), _HAND)
         for name, values in habits.items():
             self.hands[name] = values
-        self.hands["production_left"] = tasks.production
+        self.hands["production_left"], self.hands["deadline"] = tasks.production, deadline
         self.page = np.zeros(LONGEST_PAGE, TRIAL)
-        # Views, because naming a field for every page is slow.
         self.repeats_gold = self.hands["repeats_gold"]
-        self.opens_sitting = self.page["opens_sitting"]
         self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int64)
 
     def turn_to(self, worker: int, period: int) -> None:
@@ -96,22 +106,40 @@ class Dealer:
 
     def production_slots(self, worker: int, count: int, stretch: Stretch, start: int) -> int:
         """How many of the person's next `count` trials would be production tasks."""
-        _choose_decks(self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start)
-        return int(self.scratch[-1, PRODUCTION])
+        return _choose_decks(
+            self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start
+        )
 
     def deal(
-        self, worker: int, count: int, stretch: Stretch, start: int, now: float, routed: np.ndarray
+        self,
+        worker: int,
+        count: int,
+        stretch: Stretch,
+        start: int,
+        now: float,
+        rested: bool,
+        routed: np.ndarray,
     ) -> np.ndarray:
-        """A page that ends early if production tasks run out. It is overwritten by the next.
+        """A page that ends early if production tasks or time run out. The next overwrites it.
 
         `start` is the person's trial count when the stretch began.
         """
-        page = self.page
         dealt = _deal(
-            *(page, self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start),
-            *(stretch.silent, now, self.cards, self.starts, routed),
-        )
-        return page[:dealt]
+            self.page, self.scratch, count, self.hands, worker, stretch.mix, stretch.length, start,
+            stretch.silent, now, rested, self.cards, self.starts, routed,
+        )  # fmt: skip
+        if dealt < 0:
+            raise ScenarioError(MISROUTED)
+        return self.page[:dealt]
+
+    def deal_visits(self, visits: np.ndarray, stretch: Stretch) -> np.ndarray:
+        """The first pages of several people, end to end. Sets each visit's `first` and `end`."""
+        pages = np.empty(visits["count"].sum(), TRIAL)
+        _deal_visits(
+            pages, visits, self.scratch, self.hands, stretch.mix, stretch.silent,
+            self.cards, self.starts, NOT_ROUTED,
+        )  # fmt: skip
+        return pages[: visits["end"][-1]]
 
     def practice(self, trials: int, feedback: bool) -> np.ndarray:
         """People x trials: gold drawn with replacement."""
@@ -163,8 +191,11 @@ def _choose_decks(
     mix: np.ndarray,
     length: int,
     start: int,
-) -> None:
-    """Write each trial's deck in row DECKS of `scratch`, and their counts in the next row."""
+) -> int:
+    """Write each trial's deck in row DECKS of `scratch`, and their counts in the next row.
+
+    Returns the count of production tasks.
+    """
     hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
     key, done = _hash(hand["key"], np.uint64(DECKS)), hand["trials"]
     if length:
@@ -187,6 +218,7 @@ def _choose_decks(
         wanted[deck] = 0
     for i in range(count):
         wanted[chosen[i]] += 1
+    return wanted[PRODUCTION]
 
 
 @njit(cache=True, error_model="numpy")
@@ -201,10 +233,12 @@ def _deal(
     start: int,
     silent: int,
     now: float,
+    rested: bool,
     cards: np.ndarray,
     starts: np.ndarray,
     routed: np.ndarray,
 ) -> int:
+    """Returns the length of the page, or -1 if a routed task is no production task."""
     hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
     _choose_decks(scratch, count, hands, worker, mix, length, start)
     available = len(routed) if len(routed) else hand["production_left"]
@@ -218,6 +252,8 @@ def _deal(
         wanted[deck] = 0
         if deck == PRODUCTION and len(routed):
             for i in range(need):
+                if not 0 <= routed[i] < starts[GOLD]:
+                    return -1
                 scratch[deck, i] = routed[i]
         elif need:
             source = hand["production_deck"] if deck == PRODUCTION else deck
@@ -238,7 +274,9 @@ def _deal(
             hand["cursor"][deck] = cursor
 
     key, pace, speedup = _hash(hand["key"], np.uint64(DECKS + 1)), hand["pace"], hand["speedup"]
+    in_time = 0
     for i in range(count):
+        in_time += now <= hand["deadline"]
         pile = np.uint32(chosen[i])  # unsigned, which spares the test for a negative index
         entry = scratch[pile, np.uint32(wanted[pile])]
         card, met, trial = cards[np.uint32(entry)], entry >> 32, page[i]
@@ -254,7 +292,31 @@ def _deal(
             trial["duration"] *= min(hand["trials"] + i + 1, hand["practised_after"]) ** -speedup
         now += trial["duration"]
     hand["trials"] += count
-    return count
+    page[0]["opens_sitting"] = rested
+    return in_time
+
+
+@njit(cache=True)
+def _deal_visits(
+    pages: np.ndarray,
+    visits: np.ndarray,
+    scratch: np.ndarray,
+    hands: np.ndarray,
+    mix: np.ndarray,
+    silent: int,
+    cards: np.ndarray,
+    starts: np.ndarray,
+    routed: np.ndarray,
+) -> None:
+    end = zero = np.int64(0)  # typed, so that `_deal` is not compiled again for a constant
+    for i in range(len(visits)):
+        visit = visits[i]
+        visit["first"] = end
+        end += _deal(
+            pages[end:], scratch, visit["count"], hands, visit["worker"], mix, zero, zero,
+            silent, visit["arrival"], np.bool_(True), cards, starts, routed,
+        )  # fmt: skip
+        visit["end"] = end
 
 
 @njit(cache=True)

@@ -16,22 +16,35 @@ class Leaderboard:
     def __init__(self, min_trials: int, prizes: Sequence[float]) -> None:
         self.min_trials, self.prizes = min_trials, prizes
         self.posted: dict[int, float] = {}
-        self.scores: list[float] = []
+        # Ranks are asked for less often than scores are posted, so they are sorted on demand.
+        self._changed: set[int] = set()
+        self._ranked: dict[int, float] = {}
+        self._scores: list[float] = []
 
-    def post(self, person: Person) -> float:
-        """Update a score. Returns the standing, from 0 (last) to 1 (first); 0.5 if unranked."""
-        scores, score = self.scores, person.score
-        if person.worker in self.posted:
-            del scores[bisect_left(scores, self.posted.pop(person.worker))]
-        if person.trials < self.min_trials or person.removed or math.isnan(score):
+    def post(self, person: Person) -> None:
+        if person.trials < self.min_trials or person.removed or math.isnan(person.score):
+            self.posted.pop(person.worker, None)
+        else:
+            self.posted[person.worker] = person.score
+        self._changed.add(person.worker)
+
+    def standing(self, person: Person) -> float:
+        """From 0 (last) to 1 (first); 0.5 if unranked."""
+        if (score := self.posted.get(person.worker)) is None:
             return 0.5
-        self.posted[person.worker] = score
-        insort(scores, score)
+        scores, ranked = self._scores, self._ranked
+        for worker in self._changed:
+            if worker in ranked:
+                del scores[bisect_left(scores, ranked.pop(worker))]
+            if worker in self.posted:
+                ranked[worker] = self.posted[worker]
+                insort(scores, ranked[worker])
+        self._changed.clear()
         return (bisect_left(scores, score) + bisect_right(scores, score)) / (2 * len(scores))
 
     @property
     def paid(self) -> float:
-        return float(sum(self.prizes[: len(self.scores)]))
+        return float(sum(self.prizes[: len(self.posted)]))
 
     def table(self, people: Sequence[Person]) -> pd.DataFrame:
         """Everyone who played, best first. A tie shares the prizes of the places that it fills."""

@@ -40,23 +40,42 @@ class Ledger:
 
     def record(self, person: Person, page: np.ndarray, now: float) -> float:
         """Enter an answered page that began at `now`, and return the seconds that it takes."""
-        rows, count = self.rows, len(page)
-        if rows + count > self.room:
-            self._grow(rows + count)
+        if self.rows + len(page) > self.room:
+            self._grow(self.rows + len(page))
+        stretch = person.stretch
         seconds, gold_trials, person.score = _record(
-            *(page, self.binary, self.key, self.tallies, person.worker, person.trials, now),
-            *(person.stretch.mark, person.stretch.miss_weight, self.numbers, self.measures, rows),
-        )
+            page, self.binary, self.key, self.tallies, person.worker, person.trials, now,
+            stretch.mark, stretch.miss_weight, self.numbers, self.measures, self.rows,
+        )  # fmt: skip
         if gold_trials < 0:
-            raise ScenarioError(
-                f"crowd.{person.group}: its model must set page['answer'] between 0 and 1"
-            )
-        person.trials += count
+            raise _impossible_answer(person)
+        person.trials += len(page)
         person.gold_trials += gold_trials
-        self.rows = rows + count
+        self.rows += len(page)
         if now + seconds > self.last_answer:
             self.last_answer = now + seconds
         return seconds
+
+    def record_visits(self, people: list[Person], visits: np.ndarray, pages: np.ndarray) -> None:
+        """Enter the first pages of several people, and set how each visit went."""
+        if self.rows + len(pages) > self.room:
+            self._grow(self.rows + len(pages))
+        stretch = people[0].stretch
+        _record_visits(
+            pages, visits, self.binary, self.key, self.tallies,
+            stretch.mark, stretch.miss_weight, self.numbers, self.measures, self.rows,
+        )  # fmt: skip
+        results = (visits["end"] - visits["first"], visits["gold_trials"], visits["score"])
+        for person, trials, gold_trials, score in zip(
+            people, *(r.tolist() for r in results), strict=True
+        ):
+            if gold_trials < 0:
+                raise _impossible_answer(person)
+            person.trials, person.gold_trials, person.score = trials, gold_trials, score
+        self.rows += len(pages)
+        self.last_answer = max(
+            self.last_answer, float((visits["arrival"] + visits["seconds"]).max())
+        )
 
     def _grow(self, rows: int) -> None:
         if rows > MAX_JUDGMENTS:
@@ -106,6 +125,10 @@ class Ledger:
             attach(table, "unanswered", pd.DataFrame(about | {"score": tasks.score[left]}))
 
 
+def _impossible_answer(person: Person) -> ScenarioError:
+    return ScenarioError(f"crowd.{person.group}: its model must set page['answer'] between 0 and 1")
+
+
 @njit(cache=True, error_model="numpy")
 def _record(
     page: np.ndarray,
@@ -145,6 +168,27 @@ def _record(
         numbers[_MARK, row] = 2 * mark + (trial["feedback"] != NO_FEEDBACK)
     tallies[worker, 0], tallies[worker, 1] = earned, possible
     return seconds, gold_trials if valid else -1, earned / possible
+
+
+@njit(cache=True)
+def _record_visits(
+    pages: np.ndarray,
+    visits: np.ndarray,
+    binary: bool,
+    key: np.ndarray,
+    tallies: np.ndarray,
+    mark: int,
+    miss_weight: float,
+    numbers: np.ndarray,
+    measures: np.ndarray,
+    first: int,
+) -> None:
+    for i in range(len(visits)):
+        visit = visits[i]
+        visit["seconds"], visit["gold_trials"], visit["score"] = _record(
+            pages[visit["first"] : visit["end"]], binary, key, tallies, visit["worker"], np.int64(0),
+            visit["arrival"], mark, miss_weight, numbers, measures, first + visit["first"],
+        )  # fmt: skip
 
 
 @njit(cache=True)
