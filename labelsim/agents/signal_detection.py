@@ -4,11 +4,12 @@ import math
 from typing import Annotated, ClassVar
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 from pydantic import Field
 from scipy.special import ndtr
 
 from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
+from labelsim.compiled import kernel
 from labelsim.scenarios.presets import PRESETS
 from labelsim.scenarios.section import Section, Share
 
@@ -139,13 +140,13 @@ class SignalDetection:
         return self.settings.prevalence_weight * self.settings.payoff_weight * math.log(miss_weight)
 
 
-@njit(cache=True, error_model="numpy")
+@register_jitable(error_model="numpy")
 def _expectation(belief: float) -> float:
     held = min(max(belief, LEAST_BELIEF), 1 - LEAST_BELIEF)
     return math.log(held / (1 - held))
 
 
-@njit(cache=True, error_model="numpy")
+@register_jitable(error_model="numpy")
 def _alertness(person: np.void, trial: np.void) -> float:
     """The share of their sensitivity that is left as the trial begins. Books the trial as work."""
     rested = max(trial["time"] - person["last_answer"], 0.0) / HOUR
@@ -155,7 +156,7 @@ def _alertness(person: np.void, trial: np.void) -> float:
     return (1 - person["fatigue"]) ** worked
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray) -> None:
     person = people[member]
     steps, belief, recent = person["steps"], person["belief"], person["recent"]

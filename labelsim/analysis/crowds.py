@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import kernel
 from labelsim.crowd.answers import Answers, offsets
 
 
@@ -26,7 +26,9 @@ class Crowds:
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Resamples x tasks: the mean of one value per answer, and NaN where a task has none."""
-        return _mean(values, self.rows, self.starts)
+        means = np.empty((self.rows.shape[1], len(self.starts) - 1))
+        _mean(values, self.rows, self.starts, means)
+        return means
 
 
 def everyone(answers: Answers) -> Crowds:
@@ -43,25 +45,26 @@ def resample(
     are drawn, so two arms with the same tickets draw the same people wherever they can.
     """
     starts = offsets(np.minimum(answers.votes, votes))
-    rows = _lowest_tickets(answers.worker, answers.starts, starts, task_tickets, worker_tickets)
+    resamples = task_tickets.shape[1]
+    rows = np.empty((starts[-1], resamples), np.int32)
+    lowest = np.empty((np.diff(starts).max(initial=0), resamples), np.uint32)
+    tickets = (task_tickets, worker_tickets, np.empty(resamples, np.uint32), lowest)
+    _lowest_tickets(answers.worker, answers.starts, starts, *tickets, rows)
     return Crowds(rows, starts)
 
 
-@njit(cache=True)
+@kernel()
 def _lowest_tickets(
     worker: np.ndarray,
     answer_starts: np.ndarray,
     starts: np.ndarray,
     task_tickets: np.ndarray,
     worker_tickets: np.ndarray,
-) -> np.ndarray:
-    resamples = task_tickets.shape[1]
-    most = 0
-    for task in range(len(starts) - 1):
-        most = max(most, starts[task + 1] - starts[task])
-    rows = np.empty((starts[-1], resamples), np.int32)
-    lowest = np.empty((most, resamples), np.uint32)
-    entry = np.empty(resamples, np.uint32)
+    entry: np.ndarray,
+    lowest: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    resamples = len(entry)
     for task in range(len(starts) - 1):
         votes, first = starts[task + 1] - starts[task], answer_starts[task]
         answers = answer_starts[task + 1] - first
@@ -86,16 +89,13 @@ def _lowest_tickets(
         for place in range(votes):
             for r in range(resamples):
                 rows[starts[task] + place, r] = first + (lowest[place, r] & low_bits)
-    return rows
 
 
-@njit(cache=True, error_model="numpy")
-def _mean(values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    means = np.empty((rows.shape[1], len(starts) - 1))
+@kernel()
+def _mean(values: np.ndarray, rows: np.ndarray, starts: np.ndarray, means: np.ndarray) -> None:
     for task in range(len(starts) - 1):
         for r in range(rows.shape[1]):
             total = 0.0
             for place in range(starts[task], starts[task + 1]):
                 total += values[np.uint32(rows[np.uint64(place), r])]
             means[r, task] = total / (starts[task + 1] - starts[task])
-    return means

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from labelsim.compiled import kernel
 
 CLIP = 0.001
 """Probabilities are kept this far from 0 and 1 before their log-odds are taken."""
@@ -48,7 +49,7 @@ def fit_llo(probability: np.ndarray, truth: np.ndarray, starts: np.ndarray) -> L
     return fit
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _fit(
     x: np.ndarray,
     y: np.ndarray,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import kernel
 from labelsim.crowd.answers import UNKNOWN, offsets
 from labelsim.crowd.looks import BY_CLASS
 
@@ -71,7 +71,7 @@ def likelihoods(cells: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.
     return np.exp(sums, out=sums)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_up(cells: np.ndarray, starts: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
     states = table.shape[1]
     for task in range(len(sums)):
@@ -87,7 +87,7 @@ def _add_up(cells: np.ndarray, starts: np.ndarray, table: np.ndarray, sums: np.n
             sums[task, state] = max(sums[task, state] - most, np.float32(-30))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _share_out(
     cells: np.ndarray,
     starts: np.ndarray,

@@ -40,7 +40,7 @@ Process = Generator[simpy.Event, Any, None]
 ROUTED_BATCH = 30
 ENOUGH_PAGES = 3000
 FEWEST_VISITS, MOST_VISITS = 32, 512
-"""So many visitors in a row are worth dealing to together, and so many fit the processor's cache."""
+"""So many visitors in a row are worth dealing to together, and so many fit in the cache."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ class ContestState:
 
     def answer_visits(self, people: list[Person]) -> np.ndarray:
         """`welcome` and `answer_page` for newcomers who want one page each. Returns their ends."""
-        visits = np.empty(len(people), VISIT)
+        visits = np.zeros(len(people), VISIT)
         visits["worker"] = [person.worker for person in people]
         visits["arrival"] = [person.arrival for person in people]
         visits["count"] = [person.trials_after(1) for person in people]

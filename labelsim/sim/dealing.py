@@ -8,11 +8,12 @@ stream is reshuffled when a person reaches its end.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 from scipy.special import ndtri
 
 from labelsim.agents.protocol import NO_FEEDBACK, TRIAL
 from labelsim.agents.tasks import TaskSet
+from labelsim.compiled import kernel
 from labelsim.scenarios.errors import ScenarioError
 
 PRODUCTION, GOLD, MONITOR, GOLD_NO, GOLD_YES, LAB_NO, LAB_YES = range(7)
@@ -22,11 +23,12 @@ NOT_ROUTED = np.empty(0, np.int32)
 MISROUTED = "a routing policy must deal at most `count` production tasks"
 VISIT = np.dtype(
     [
-        *((name, np.int64) for name in ("worker", "count", "first", "end", "gold_trials")),
+        *((name, np.int64) for name in ("worker", "trials", "count", "first", "end")),
         *((name, np.float64) for name in ("arrival", "seconds", "score")),
+        ("gold_trials", np.int64),
     ]
 )
-"""Someone's only page: what they ask for, where it lies among others, and how it went."""
+"""A sitting of one page: who asks for how many trials, where they lie, and how it went."""
 
 _CARD = np.dtype(
     [("identity", np.uint32), ("task", np.int32), ("truth", np.int8), ("suggestion", np.int8)],
@@ -136,7 +138,7 @@ class Dealer:
         """The first pages of several people, end to end. Sets each visit's `first` and `end`."""
         pages = np.empty(visits["count"].sum(), TRIAL)
         _deal_visits(
-            pages, visits, self.scratch, self.hands, stretch.mix, stretch.silent,
+            pages, visits, self.scratch, self.hands, stretch.mix, stretch.length, stretch.silent,
             self.cards, self.starts, NOT_ROUTED,
         )  # fmt: skip
         return pages[: visits["end"][-1]]
@@ -150,7 +152,7 @@ class Dealer:
         return pages
 
 
-@njit(cache=True)
+@register_jitable(error_model="numpy")
 def _hash(key: np.uint64, counter: np.uint64) -> np.uint64:
     """The output of SplitMix64 at a given step."""
     bits = key + counter * np.uint64(0x9E3779B97F4A7C15)
@@ -159,7 +161,7 @@ def _hash(key: np.uint64, counter: np.uint64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@njit(cache=True)
+@register_jitable(error_model="numpy")
 def _width(size: int) -> np.uint64:
     """Bits enough to number `size` cards, and enough for `_shuffled` to mix well."""
     bits = 8
@@ -168,7 +170,7 @@ def _width(size: int) -> np.uint64:
     return np.uint64(bits)
 
 
-@njit(cache=True)
+@register_jitable(error_model="numpy")
 def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
     """A keyed permutation of the numbers below 2**bits: each step can be undone."""
     one = np.uint64(1)
@@ -182,7 +184,7 @@ def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
     return place
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _choose_decks(
     scratch: np.ndarray,
     count: int,
@@ -221,7 +223,7 @@ def _choose_decks(
     return wanted[PRODUCTION]
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _deal(
     page: np.ndarray,
     scratch: np.ndarray,
@@ -296,30 +298,31 @@ def _deal(
     return in_time
 
 
-@njit(cache=True)
+@kernel()
 def _deal_visits(
     pages: np.ndarray,
     visits: np.ndarray,
     scratch: np.ndarray,
     hands: np.ndarray,
     mix: np.ndarray,
+    length: int,
     silent: int,
     cards: np.ndarray,
     starts: np.ndarray,
     routed: np.ndarray,
 ) -> None:
-    end = zero = np.int64(0)  # typed, so that `_deal` is not compiled again for a constant
+    end = 0
     for i in range(len(visits)):
         visit = visits[i]
-        visit["first"] = end
+        visit["first"], start = end, visit["trials"]
         end += _deal(
-            pages[end:], scratch, visit["count"], hands, visit["worker"], mix, zero, zero,
-            silent, visit["arrival"], np.bool_(True), cards, starts, routed,
+            pages[end:], scratch, visit["count"], hands, visit["worker"], mix, length, start,
+            silent, visit["arrival"], start == 0, cards, starts, routed,
         )  # fmt: skip
         visit["end"] = end
 
 
-@njit(cache=True)
+@kernel()
 def _practice(pages: np.ndarray, hands: np.ndarray, gold: np.ndarray) -> None:
     for worker in range(pages.shape[0]):
         key = _hash(hands[worker]["key"], np.uint64(DECKS + 2))

@@ -1,8 +1,8 @@
 """Fixed routing: every task gets the same number of answers, each from a different person."""
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import kernel
 from labelsim.sim.routing import Platform
 
 
@@ -43,7 +43,7 @@ class FixedVotes:
         """The answers change nothing."""
 
 
-@njit(cache=True)
+@kernel()
 def _take(
     tasks: np.ndarray, worker: int, ring: np.ndarray, front: int, waiting: int, dealt_to: np.ndarray
 ) -> tuple[int, int, int]:

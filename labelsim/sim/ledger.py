@@ -2,10 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from labelsim.agents.protocol import NO_FEEDBACK
 from labelsim.agents.tasks import TaskSet
+from labelsim.compiled import kernel
 from labelsim.logs.attached import attach
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Contest
@@ -13,6 +13,7 @@ from labelsim.sim.blocks import Programme
 from labelsim.sim.people import Person
 
 MAX_JUDGMENTS = 100_000_000
+_PART = 2**14
 # Columns of one type share an array, because each argument of a compiled call costs time.
 _TASK, _WORKER, _TRIAL, _MARK = range(4)
 """A row's mark is twice its stretch's, plus one if it gave feedback."""
@@ -96,7 +97,7 @@ class Ledger:
             "worker": worker,
             "label": (answer > 0.5).view(np.int8),
             "probability": answer,
-            "truth": _look_up(self.tasks.truth, task, np.empty(rows, np.float32)),
+            "truth": _look_up(self.tasks.truth, task, np.float32),
             "gold": task >= self.tasks.production,
             "feedback": (mark.astype(np.int8) & 1).view(bool),
             "trial": trial,
@@ -118,7 +119,7 @@ class Ledger:
         """As in a real log, tasks with a score and no answer ride along with the table."""
         tasks, task = self.tasks, table["task"].to_numpy()
         assert tasks.score is not None
-        table["score"], table["shown"] = _look_up(tasks.score, task, np.empty(len(task))), shown
+        table["score"], table["shown"] = _look_up(tasks.score, task, np.float64), shown
         votes = np.bincount(task, minlength=len(tasks))[: tasks.production]
         if len(left := np.flatnonzero(votes == 0).astype(np.int32)):
             about = {"task": left, "truth": tasks.truth[left].astype(np.float32), "gold": False}
@@ -129,7 +130,7 @@ def _impossible_answer(person: Person) -> ScenarioError:
     return ScenarioError(f"crowd.{person.group}: its model must set page['answer'] between 0 and 1")
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def _record(
     page: np.ndarray,
     binary: bool,
@@ -170,7 +171,7 @@ def _record(
     return seconds, gold_trials if valid else -1, earned / possible
 
 
-@njit(cache=True)
+@kernel()
 def _record_visits(
     pages: np.ndarray,
     visits: np.ndarray,
@@ -185,13 +186,14 @@ def _record_visits(
 ) -> None:
     for i in range(len(visits)):
         visit = visits[i]
+        page = pages[visit["first"] : visit["end"]]
         visit["seconds"], visit["gold_trials"], visit["score"] = _record(
-            pages[visit["first"] : visit["end"]], binary, key, tallies, visit["worker"], np.int64(0),
+            page, binary, key, tallies, visit["worker"], visit["trials"],
             visit["arrival"], mark, miss_weight, numbers, measures, first + visit["first"],
         )  # fmt: skip
 
 
-@njit(cache=True)
+@kernel()
 def _keep(counted: np.ndarray, numbers: np.ndarray, measures: np.ndarray, rows: int) -> int:
     kept = np.uint64(0)
     for row in range(rows):
@@ -204,9 +206,11 @@ def _keep(counted: np.ndarray, numbers: np.ndarray, measures: np.ndarray, rows: 
     return np.int64(kept)  # type: ignore[return-value]
 
 
-@njit(cache=True)
-def _look_up(values: np.ndarray, places: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """`values[places]`, without the 64-bit copy of `places` that NumPy would make."""
-    for i in range(len(places)):
-        out[i] = values[np.uint32(places[i])]
-    return out
+def _look_up(values: np.ndarray, places: np.ndarray, kind: type) -> np.ndarray:
+    """`values[places]`, in parts, because NumPy makes a 64-bit copy of `places`."""
+    values = values.astype(kind)
+    found = np.empty(len(places), values.dtype)
+    for first in range(0, len(places), _PART):
+        part = slice(first, first + _PART)
+        values.take(places[part], out=found[part], mode="clip")
+    return found

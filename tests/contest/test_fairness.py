@@ -10,6 +10,7 @@ import labelsim
 from labelsim.analysis.methods import METHODS
 from labelsim.engine.scoring import Labelling
 from labelsim.scenarios.draws import Draws
+from labelsim.sim import contest
 from labelsim.sim.contest import play_contest
 from labelsim.sim.tasks import synthetic_tasks
 
@@ -115,3 +116,24 @@ def test_someone_who_never_counts_disturbs_nobody_elses_draws(scenario):
         return summary.query("metric == 'brier'")["mean"].tolist()
 
     assert crowd_scores(0) == crowd_scores(3)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"crowd.people.sitting": 50, "crowd.people.break_hours": 0.05, "contest.hours": 0.5},
+        {"contest.deadline": 12, "crowd.people.seconds": 200, "contest.told": 0.1},
+        {"contest.hours": 0, "contest.min_score": 0.8, "contest.min_score_after": 3},
+        {"tasks.count": 12, "gold.count": 6, "contest.response": "binary"},
+    ],
+)
+def test_dealing_to_visitors_together_changes_nothing(scenario, monkeypatch, changes):
+    wide = {"crowd.people.count": 700, "crowd.people.trials": 20, "contest.min_trials": 0}
+    study, outcomes = scenario(wide | {"crowd.people.trials_spread": 0.8} | changes), []
+    for fewest in (1, 10**6):
+        monkeypatch.setattr(contest, "FEWEST_VISITS", fewest)
+        outcomes.append(play_contest(study, synthetic_tasks(study, Draws(1)), Draws(1)))
+    together, apart = outcomes
+    pd.testing.assert_frame_equal(together.table, apart.table, check_exact=True)
+    pd.testing.assert_frame_equal(together.leaderboard(), apart.leaderboard())
+    assert together.hours == apart.hours
