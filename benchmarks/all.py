@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NOT_BENCHMARKS = {"all", "real_logs", "stepping", "timing"}
+NOT_BENCHMARKS = {"all", "real_logs", "r_tables", "stepping", "timing"}
 
 
 def main() -> None:
