@@ -1,4 +1,4 @@
-"""A full learning curve against scikit-activeml's, and the memory of information density."""
+"""A full learning curve against scikit-activeml's, and how information density scales."""
 
 import argparse
 import warnings
@@ -68,6 +68,12 @@ def compare(name: str, table: Tasks, strategy: str) -> None:
     print(f"  largest difference from scikit-learn's coefficients: {gap:.1e}")
 
 
+def density_seconds(rows: int, queries: int) -> float:
+    keys = {"tasks.count": rows, "active.budget": queries, "active.strategy": "density"}
+    scenario = labelsim.load_scenario("dropout", {"sweep": {}, **keys})
+    return best_seconds(lambda: labelsim.simulate(scenario))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="without it, bundled tables are used")
@@ -77,6 +83,9 @@ def main() -> None:
     for name in ("pima_diabetes", "ionosphere") if data else ("synthetic", "breast-cancer"):
         for strategy in ("entropy", "density"):
             compare(name, tables[name], strategy)
+    for queries in (100, 1_000):
+        small, large = (density_seconds(rows, queries) for rows in (10_000, 100_000))
+        print(f"density, {queries:,} queries: 100,000 rows take {large / small:.1f} times 10,000")
     print(f"density, 50,000 rows and 1,000 queries: peak {peak_megabytes(LARGE):.0f} MB")
 
 

@@ -85,11 +85,13 @@ def test_each_query_maximises_the_papers_formula(similarity):
 
 
 def test_a_large_pool_measures_density_against_a_sample():
-    rows = querying.MOST_NEIGHBOURS + 500
+    rows = querying.LARGEST_EXACT_POOL + 500
     features, _ = problem(1, rows, 2)
     pool = querying.Pool(features, np.arange(rows), Active(strategy="density"))
-    expected = (1 / (1 + cdist(features[-5:], features[: querying.MOST_NEIGHBOURS]))).sum(axis=1)
-    np.testing.assert_allclose(pool.density[0, -5:], expected)
+    similarity = 1 / (1 + cdist(features[-50:], features))
+    sampled = pool.density[0, -50:] / querying.SAMPLED_NEIGHBOURS
+    np.testing.assert_allclose(sampled, similarity[:, : querying.SAMPLED_NEIGHBOURS].mean(axis=1))
+    np.testing.assert_allclose(sampled, similarity.mean(axis=1), rtol=0.04)
 
 
 def test_one_class_at_the_start_is_queried_through_at_the_budgets_expense():

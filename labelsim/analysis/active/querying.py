@@ -7,7 +7,8 @@ from numba import njit
 
 from labelsim.scenarios.active import Active
 
-MOST_NEIGHBOURS = 10_000
+LARGEST_EXACT_POOL = 10_000
+SAMPLED_NEIGHBOURS = 2_500
 """In a larger pool, density is measured against a random sample of this many rows."""
 
 _SIMILARITIES = ("inverse", "gaussian", "cosine")
@@ -22,6 +23,7 @@ class Pool:
         self.informed = settings.strategy != "random"
         self.open = np.ones(len(rows), bool)
         self.similarity = _SIMILARITIES.index(settings.similarity)
+        self.neighbours = len(rows) if len(rows) <= LARGEST_EXACT_POOL else SAMPLED_NEIGHBOURS
         self.columns, self.density = np.empty((0, 0)), np.empty((2, 0))
         if settings.strategy == "density":
             points = features[rows]
@@ -30,9 +32,7 @@ class Pool:
             self.columns = np.ascontiguousarray(points.T)
             # Each row's summed similarity to the rows still open, and room to work in.
             self.density = np.zeros((2, len(rows)))
-            _add_neighbours(
-                self.columns, 0, min(len(rows), MOST_NEIGHBOURS), self.similarity, 1.0, self.density
-            )
+            _add_neighbours(self.columns, 0, self.neighbours, self.similarity, 1.0, self.density)
 
     def close(self) -> None:
         self.open[:], self.density[:] = False, 0
@@ -42,14 +42,14 @@ class Pool:
         places = np.flatnonzero(np.isin(self.rows, rows))
         self.open[places] = True
         if len(self.columns):
-            for place in places[places < MOST_NEIGHBOURS].tolist():
+            for place in places[places < self.neighbours].tolist():
                 _add_neighbours(self.columns, place, place + 1, self.similarity, 1.0, self.density)
 
     def take(self, scores: np.ndarray, trained: bool, out: np.ndarray) -> None:
         """Fill `out` with the next rows to query, given every row's log-odds."""
         _take(
             *(self.rows, self.open, scores, trained and self.informed),
-            *(self.columns, self.similarity, self.density, out),
+            *(self.columns, self.similarity, self.neighbours, self.density, out),
         )
 
 
@@ -112,6 +112,7 @@ def _take(
     informed: bool,
     columns: np.ndarray,
     similarity: int,
+    neighbours: int,
     density: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -126,5 +127,5 @@ def _take(
             place = _least_certain(rows, is_open, scores)
         is_open[place] = False
         out[query] = rows[place]
-        if len(columns) and place < MOST_NEIGHBOURS:
+        if len(columns) and place < neighbours:
             _add_neighbours(columns, place, place + 1, similarity, -1.0, density)
