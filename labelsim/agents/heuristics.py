@@ -49,6 +49,8 @@ class TreeSettings(HeuristicSettings):
     exits: Exits = "zigzag"
     """`zigzag`: the most accurate cues, ending on no and yes by turns. `reliable`: each ends on the
     answer that it more often gets right. `fitted`: cues and exits chosen for accuracy."""
+    regrows: bool = False
+    """Where a cue is hidden or missing, grow a new tree on those in view, rather than skip it."""
 
 
 class TallySettings(HeuristicSettings):
@@ -82,7 +84,9 @@ class _Heuristic:
         self._plans: dict[bytes, np.ndarray] = {}
 
     def answer(self, member: int, page: np.ndarray) -> None:
-        known = self.known[member]
+        self._follow(member, page, self.known[member])
+
+    def _follow(self, member: int, page: np.ndarray, known: np.ndarray) -> None:
         if (plan := self._plans.get(key := known.tobytes())) is None:
             plan = self._plans[key] = self._plan(known.tolist())
         _judge(page, self.people, member, plan, self.cues.evidence, self.hidden, self.base_rate)
@@ -120,6 +124,15 @@ class FrugalTree(_Heuristic):
     def __init__(self, settings: TreeSettings, cohort: Cohort) -> None:
         super().__init__(settings, cohort)
         self.settings = settings
+
+    def answer(self, member: int, page: np.ndarray) -> None:
+        if not self.settings.regrows:
+            super().answer(member, page)
+            return
+        known = self.known[member]
+        for trial, task in enumerate(page["task"].tolist()):
+            unseen = self.hidden[task] | np.isnan(self.cues.evidence[task])
+            self._follow(member, page[trial : trial + 1], known[~unseen[known]])
 
     def first_choices(self, ranking: list[int]) -> Tree:
         met = slice(self.tasks.production)

@@ -71,6 +71,23 @@ def test_a_zigzag_tree_alternates_its_exits_and_skips_what_is_hidden(task_set):
     assert (labels(tree) == fourth).all()
 
 
+@pytest.mark.parametrize("exits", ["zigzag", "reliable", "fitted"])
+def test_a_regrown_tree_is_the_tree_of_a_table_without_the_unseen_cue(task_set, exits):
+    cues, truth = random_table(3, rows=401)
+    best = ranked_votes(cues, truth)[1][0]
+    whole, without = (
+        labels(people(FrugalTree, task_set(table, truth), exits=exits))
+        for table in (cues, np.delete(cues, best, axis=1))
+    )
+    tasks = task_set(cues, truth)
+    tasks.hidden[::2, best] = True
+    regrown = labels(people(FrugalTree, tasks, exits=exits, regrows=True))
+    assert (regrown == np.where(tasks.hidden[:, best], without, whole)).all()
+    assert (regrown != labels(people(FrugalTree, tasks, exits=exits))).any()
+    tasks.hidden[:] = True
+    assert not labels(people(FrugalTree, tasks, exits=exits, regrows=True)).any()
+
+
 def test_a_blank_cue_is_skipped_and_never_read_as_low(task_set):
     size = [2, 3, 4, 5, 5, 6, 7, 8, 9, np.nan]
     ratio = [0.9, 0.1, 0.8, 0.2, 0.3, 0.95, 0.9, 0.6, 0.5, 0.9]
