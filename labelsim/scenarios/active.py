@@ -11,8 +11,8 @@ class Display(Section):
     """Which of a table task's attributes annotators are shown."""
 
     hide: Literal["none", "dropout", "random", "auto"] = "none"
-    """`dropout`: those nearest their medians. `random`: any. `auto`: those that would mislead
-    someone who reads only a few, as far as the labels so far tell; it needs `[active]`."""
+    """`dropout`: those nearest their medians. `random`: any. `auto`: those that people read
+    first, to learn their order of cues and train on what it implies; it needs `[active]`."""
     limit: int = Field(2, ge=0, le=10_000)
     """The most attributes that `dropout` hides, and the number that `random` hides. Both always
     leave one in view."""

@@ -6,12 +6,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import expit
 
 from labelsim.agents import ANNOTATORS
 from labelsim.agents.heuristics import TakeTheBest
 from labelsim.analysis.active.class_posterior import ClassPosterior
-from labelsim.analysis.active.cue_order import CueOrder, Node
 from labelsim.analysis.active.display import mislabelling_probability, standing_masks
+from labelsim.analysis.active.features import standardised
+from labelsim.analysis.active.habit import (
+    cue_and_direction,
+    likeliest_tree,
+    median_distances,
+    weighing_evidence,
+)
 from labelsim.engine.active.learners import ask_oracle, oracle_scenario
 from labelsim.engine.tasks.tables import table_tasks
 from labelsim.scenarios.active import Display
@@ -120,27 +128,59 @@ def test_auto_helps_a_one_cue_annotator_whichever_class_is_called_positive(flip,
     assert guided.summary()["mean_accuracy"] > plain.summary()["mean_accuracy"] + 0.05
 
 
-def test_auto_recovers_the_annotators_order_of_cues():
-    curve = learn("auto")
-    cues = table_tasks(oracle_scenario({"tasks.table": "synthetic"}), Draws(1)).cues
-    right = ((cues > np.median(cues, axis=0)) == curve.truth[:, None]).mean(axis=0)
-    order = np.argsort(-np.abs(right - 0.5))[:3]
-    expected = [Node(cue, np.sign(right[cue] - 0.5)) for cue in order]
-    assert curve.learner.auto_display.cue_order.order[:3] == expected
+def test_auto_recovers_the_annotators_order_of_cues(task_set):
+    rng = np.random.default_rng(0)
+    cues = rng.standard_normal((1000, 5))
+    tasks = task_set(cues, cues @ [0, -2, 3, 0, 1] > 0)
+    keys = {"crowd.oracle.model": "take-the-best", "display.hide": "auto", "active.budget": 300}
+    curve = ask_oracle(oracle_scenario(keys), tasks, Draws(1))
+    readings = curve.learner.auto_display.cue_order.readings[:3]
+    assert [cue_and_direction(one, 5) for one in readings] == [(2, 1), (1, -1), (4, 1)]
 
 
+@pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("exits", ["zigzag", "reliable"])
 @pytest.mark.parametrize("flip", [False, True])
-def test_the_habit_found_in_a_trees_labels_predicts_its_other_labels(flip, exits):
+def test_the_habit_found_in_a_trees_labels_predicts_its_other_labels(task_set, flip, exits, noise):
+    cues = np.random.default_rng(0).standard_normal((1000, 6))
+    tasks = task_set(cues, (cues @ [3, -2, 2, 0, 0, 0] > 3) ^ flip)
     keys = {"crowd.oracle.model": "frugal-tree", "crowd.oracle.exits": exits}
-    learner = learn("none", flip, **keys, **{"active.strategy": "random"}).learner
-    cues = table_tasks(oracle_scenario({"tasks.table": "synthetic"}), Draws(1)).cues
-    cue_order = CueOrder(np.where(cues > np.median(cues, axis=0), 1, -1))
-    answers = 2 * learner.labels - 1
-    for row, answer in zip(learner.queried[:150], answers[:150], strict=True):
-        cue_order.learn(row, [], answer)
-    assert cue_order.fits and len(cue_order.tree) == 3
-    assert (cue_order.says[learner.queried] == answers).all()
+    steady, given = (
+        ask_oracle(
+            oracle_scenario(keys | {"crowd.oracle.noise": level, "active.strategy": "random"}),
+            tasks,
+            Draws(1),
+        ).learner
+        for level in (0.0, float(noise))
+    )
+    distances, answers = median_distances(cues)[given.queried], 2 * given.labels[:450] - 1
+    tree = likeliest_tree(distances[:450], answers)
+    assert ((tree.margins(distances) > 0) == steady.labels).all()
+    assert tree.evidence > weighing_evidence(cues[given.queried[:450]], answers)
+
+
+def test_the_evidence_for_a_weighing_is_near_its_integral():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((200, 1))
+    answers = np.where(1.5 * features[:, 0] > rng.logistic(size=200), 1, -1)
+    grid = np.linspace(-4, 4, 161)
+    slope, intercept = grid[:, None, None], grid[:, None]
+    odds = (2 * expit(answers * (slope * features[:, 0] + intercept))).prod(axis=2)
+    prior = stats.norm.pdf(grid, scale=2) * (grid[1] - grid[0])
+    assert weighing_evidence(features, answers) == pytest.approx(
+        np.log(prior @ odds @ prior), abs=0.1
+    )
+
+
+def test_auto_helps_a_noisy_annotator_and_stops_hiding_once_it_has_learned():
+    plain, guided = (learn(hide, **{"crowd.oracle.noise": 0.5}) for hide in ("none", "auto"))
+    scores = guided.summary()
+    assert scores["mean_accuracy"] > plain.summary()["mean_accuracy"] + 0.04
+    assert not guided.hidden[guided.learner.queried[-100:]].any()
+    # The model has learned from the inference, and outdoes the labels that were bought.
+    assert scores["accuracy"] > scores["label_accuracy"] + 0.05
+    assert scores["guess_accuracy"] == pytest.approx(scores["mean_accuracy"], abs=0.03)
+    assert "guess_accuracy" not in plain.summary()
 
 
 def test_auto_helps_the_default_tree():
@@ -154,17 +194,29 @@ def test_the_opinion_cuts_between_two_humps_rather_than_at_the_median(commoner):
     rng = np.random.default_rng(0)
     truth = np.where(rng.random(500) < 0.8, commoner, -commoner)
     attributes = rng.standard_normal((500, 4)) + np.outer(truth, [2, -1.5, 0.5, 0])
-    posterior = ClassPosterior(
-        attributes, np.where(attributes > np.median(attributes, axis=0), 1, -1)
+    posterior = ClassPosterior(standardised(attributes), np.sign(median_distances(attributes)))
+    high_first, low_second, high_third = 0, 1 + 4, 2
+    guess = posterior.guess([high_first, low_second, high_third], commoner)
+    assert np.mean(np.sign(guess) == truth) > 0.95
+
+
+def test_auto_ends_with_the_plain_model_for_someone_who_is_always_right(monkeypatch, task_set):
+    class AlwaysRight(TakeTheBest):
+        def answer(self, member, page):
+            page["answer"] = self.tasks.truth[page["task"]]
+
+    monkeypatch.setitem(ANNOTATORS.registered, "right", AlwaysRight)
+    cues = np.random.default_rng(0).standard_normal((400, 6))
+    plain, guided = (
+        ask_oracle(
+            oracle_scenario({"crowd.oracle.model": "right", "display.hide": hide}),
+            task_set(cues, cues.sum(axis=1) > 1),
+            Draws(1),
+        )
+        for hide in ("none", "auto")
     )
-    posterior.form([Node(0, 1), Node(1, -1), Node(2, 1)], commoner)
-    assert np.mean(np.sign([posterior.of(row) for row in range(500)]) == truth) > 0.95
-
-
-def test_auto_soon_leaves_alone_someone_who_weighs_many_cues():
-    """A few of their labels can fit a tree by luck, and now and then for longer."""
-    curves = [learn("auto", seed=seed, **{"crowd.oracle.model": "tallying"}) for seed in range(24)]
-    assert sum(curve.hidden[curve.learner.queried[60:]].any() for curve in curves) <= 3
+    assert not guided.hidden[guided.learner.queried[200:]].any()
+    np.testing.assert_allclose(guided.learner.scores, plain.learner.scores, atol=0.01)
 
 
 @given(

@@ -1,115 +1,113 @@
-"""The `auto` display policy: find the attributes that people lean on, and hide those that dissent.
+"""The `auto` display policy: hide attributes to learn how people read, and train on what follows.
 
-The labels show how people read a row (`CueOrder`), and that says where the classes lie
-(`ClassPosterior`). Some queries hide all the cues found so far, to find the next. The others hide
-the cues that would lead people away from the likelier class. Unless the labels follow a few median
-splits, it hides nothing.
+Once the labels follow a few median splits (`habit`), probes find the order in which people read
+cues (`CueOrder`). That order says where the classes lie (`ClassPosterior`), and where it is sure it
+overrules a label. While the labels are better explained by weighing everything, nothing is hidden
+or overruled.
 """
+
+from itertools import count
 
 import numpy as np
 
 from labelsim.analysis.active.class_posterior import ClassPosterior
-from labelsim.analysis.active.cue_order import CueOrder, Node
-from labelsim.analysis.active.features import medians
+from labelsim.analysis.active.cue_order import CueOrder
+from labelsim.analysis.active.habit import likeliest_tree, median_distances, weighing_evidence
 
-_BLANK_PROBES = 3
-_STEADY_GUESSES = 0.9
-# Every other query is a probe at first, and ever fewer after this many queries.
-_EAGER_QUERIES = 40
-# A probe waits for a row that divides the candidates, until this many probes are due.
-_ENOUGH_SUSPENSE, _OVERDUE = 0.2, 3
-# A probe's label may be wrong, which harms the model most on a row that is clear. A tree's own
-# labels are better than one cue's, so there is more to lose, and a weak posterior yields to them.
-_CLEAR_FOR_CUE, _CLEAR_FOR_TREE = 0.85, 0.6
-_WEAK_POSTERIOR = 0.15
-_LEAST_LEANING = 0.05
+# The habit is first sought among this many labels, and again whenever they have grown by a share.
+_FIRST_REVIEW, _GROWTH, _MOST_REVIEWED = 10, 0.2, 450
+# In log-odds, how far a tree must lead a weighing of everything, and chance.
+_LEAD_OVER_WEIGHING, _LEAD_OVER_CHANCE = 1.0, 2.0
+# Six tosses of a coin seldom agree.
+_BLANKS = 6
+# A probe waits for a row on which the candidates disagree, but for at most this many turns.
+_ENOUGH_SUSPENSE, _LONGEST_WAIT = 0.2, 2
+# How sure the guess must be to overrule a label. A tree's labels are better than one cue's.
+_TRUST_IN_CUE, _TRUST_IN_TREE = 0.2, 0.4
 
 
 class AutoDisplay:
     """It writes into `hidden`, which the annotators read."""
 
-    def __init__(self, attributes: np.ndarray, hidden: np.ndarray) -> None:
-        self.hidden = hidden
-        self.sides = _sides(attributes)
-        self.cue_order = CueOrder(self.sides)
-        self.posterior = ClassPosterior(attributes, self.sides)
-        self.grounds: tuple[list[Node], int] = [], 0
-        """What the posterior was last formed from."""
-        self.blank_answers = [0, 0]
-        self.commoner = 0
+    def __init__(self, attributes: np.ndarray, features: np.ndarray, hidden: np.ndarray) -> None:
+        self.features, self.hidden = features, hidden
+        self.distances = median_distances(attributes)
+        self.posterior = ClassPosterior(features, np.sign(self.distances))
+        self.cue_order: CueOrder | None = None
+        self.follows_cues = False
+        self.guess: np.ndarray | None = None
+        """From -1, surely no, to 1, surely yes, for each row; None unless people follow cues."""
+        self.grounds: tuple[list[int], int] = [], 0
+        """What the guess was formed from."""
+        self.in_full = np.ones(len(attributes), bool)
+        self.expected = np.zeros(len(attributes))
+        """What people would answer on each row if they saw it in full."""
+        self.blank_answers: list[int] = []
+        self.turns, self.blanks, self.waited, self.heard = count(), 0, 0, 0
+        self.next_review = float(_FIRST_REVIEW)
+
+    @property
+    def commoner(self) -> int:
         """The class that people guess when shown nothing: 1, -1, or 0 if that is not known."""
-        self.steered = 0
-        self.probes_due = 0.0
-        self.withheld: dict[int, list[int] | None] = {}
+        return self.blank_answers[0] if len(set(self.blank_answers)) == 1 else 0
 
     def hide(self, rows: np.ndarray) -> None:
-        for row in rows.tolist():
-            withheld = self.withheld[row] = self._choose(row) if self.cue_order.fits else []
-            if withheld != []:
-                self.hidden[row, withheld or slice(None)] = True
-
-    def learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        for row, label in zip(rows.tolist(), labels.tolist(), strict=True):
-            withheld = self.withheld.pop(row)
-            if withheld is None:
-                self._learn_commoner(label)
+        """Every other query stays in full, to keep testing the habit."""
+        for row in rows.tolist() if self.follows_cues else ():
+            turn, rests = divmod(next(self.turns), 2)
+            if rests:
+                continue
+            if turn % 2 == 0 and self.blanks < _BLANKS and len(set(self.blank_answers)) < 2:
+                self.blanks += 1
+                self.hidden[row], self.in_full[row] = True, False
             else:
-                self.cue_order.learn(row, withheld, 2 * label - 1)
+                self._probe(row)
 
-    def _choose(self, row: int) -> list[int] | None:
-        """The attributes to hide, or None for a blank row."""
-        self.steered += 1
-        self.probes_due = min(
-            self.probes_due + 0.5 * min(1, _EAGER_QUERIES / self.steered), _OVERDUE
-        )
-        if self.probes_due >= 1 and sum(self.blank_answers) < _BLANK_PROBES:
-            self.probes_due -= 1
-            return None
-        cue_order = self.cue_order
-        if self.grounds != (cue_order.order, self.commoner):
-            self.grounds = cue_order.order.copy(), self.commoner
-            self.posterior.form(*self.grounds)
-        posterior, one_cue = self.posterior.of(row), len(cue_order.tree) == 1
-        if (
-            self.probes_due >= 1
-            and not cue_order.complete
-            and abs(posterior) <= (_CLEAR_FOR_CUE if one_cue else _CLEAR_FOR_TREE)
-            and (self.probes_due == _OVERDUE or cue_order.suspense(row) > _ENOUGH_SUSPENSE)
-        ):
-            self.probes_due -= 1
-            return cue_order.cues
-        wanted = 1 if posterior > 0 else -1
-        if cue_order.says[row] == wanted or (abs(posterior) < _WEAK_POSTERIOR and not one_cue):
-            return []
-        return self._dissenters(self.sides[row], wanted)
+    def infer(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """The labels to train on, given people's labels for all the queries so far."""
+        answers, in_full = 2 * labels - 1, self.in_full[rows]
+        for place in self.heard + np.flatnonzero(~in_full[self.heard :]):
+            self._hear(int(rows[place]), int(answers[place]))
+        self.heard = len(rows)
+        if np.count_nonzero(in_full) >= self.next_review:
+            self._review(rows[in_full][:_MOST_REVIEWED], answers[in_full][:_MOST_REVIEWED])
+        if not self.follows_cues:
+            return labels
+        assert self.cue_order is not None
+        grounds = self.cue_order.readings, self.commoner
+        if self.guess is None or grounds != self.grounds:
+            self.grounds, self.guess = grounds, self.posterior.guess(*grounds)
+        trust = _TRUST_IN_TREE if self.cue_order.tree.exits else _TRUST_IN_CUE
+        said = np.where(in_full, answers, self.expected[rows])
+        return (self.guess[rows] + trust * said > 0).astype(np.int8)
 
-    def _dissenters(self, sides: np.ndarray, wanted: int) -> list[int] | None:
-        """What stands between people and the wanted answer."""
-        cue_order = self.cue_order
-        dissenters: list[int] = []
-        for read, (cue, direction, _) in enumerate(cue_order.order, 1):
-            if sides[cue] * direction != wanted:
-                dissenters.append(cue)
-            if read >= len(cue_order.tree) and len(dissenters) < read:
-                return dissenters
-        agreeing = sides * self.posterior.leanings * wanted > _LEAST_LEANING
-        agreeing[dissenters] = False
-        if agreeing.any():
-            return np.flatnonzero(~agreeing).tolist()
-        if wanted == self.commoner:
-            return None
-        return [] if cue_order.complete else dissenters
+    def _probe(self, row: int) -> None:
+        assert self.cue_order is not None
+        if not (cues := self.cue_order.to_hide()):
+            return
+        if self.waited < _LONGEST_WAIT and self.cue_order.suspense(row, cues) <= _ENOUGH_SUSPENSE:
+            self.waited += 1
+        else:
+            self.cue_order.posed[cues] += 1
+            self.hidden[row, list(cues)], self.in_full[row], self.waited = True, False, 0
 
-    def _learn_commoner(self, label: int) -> None:
-        self.blank_answers[label] += 1
-        no, yes = self.blank_answers
-        steady = no + yes >= _BLANK_PROBES and max(no, yes) >= _STEADY_GUESSES * (no + yes)
-        self.commoner = (1 if yes > no else -1) if steady else 0
+    def _hear(self, row: int, answer: int) -> None:
+        assert self.cue_order is not None
+        if self.hidden[row].all():
+            self.blank_answers.append(answer)
+        else:
+            self.cue_order.learn(row, frozenset(np.flatnonzero(self.hidden[row]).tolist()), answer)
 
-
-def _sides(attributes: np.ndarray) -> np.ndarray:
-    """1 above a column's median, -1 elsewhere, and 0 where it is missing or never varies."""
-    middle, top = medians(attributes), np.fmax.reduce(attributes)
-    high = np.where(middle < top, attributes > middle, attributes >= middle)
-    tells = ~np.isnan(attributes) & (np.fmin.reduce(attributes) < top)
-    return ((2 * high - 1) * tells).astype(np.int8)
+    def _review(self, rows: np.ndarray, answers: np.ndarray) -> None:
+        self.next_review = len(rows) * (1 + _GROWTH) if len(rows) < _MOST_REVIEWED else np.inf
+        if not np.ptp(answers):
+            return
+        tree = likeliest_tree(self.distances[rows], answers)
+        rival = weighing_evidence(self.features[rows], answers)
+        bar = max(rival + _LEAD_OVER_WEIGHING, _LEAD_OVER_CHANCE)
+        self.follows_cues = tree.evidence > bar
+        if self.follows_cues:
+            self.cue_order = self.cue_order or CueOrder(self.distances, self.features, tree)
+            self.cue_order.tree, self.expected = tree, np.sign(tree.margins(self.distances))
+        else:
+            self.guess = None

@@ -7,12 +7,12 @@ likely. The posterior is the mean of many such truths, each weighted by that lik
 
 import numpy as np
 
-from labelsim.analysis.active.cue_order import Node
 from labelsim.analysis.active.features import standardised
+from labelsim.analysis.active.habit import cue_and_direction
 from labelsim.scenarios.draws import Draws
 
 _TRUTHS, _TRUTHS_KEPT = 800, 100
-_SAMPLED_ROWS = 256
+_SAMPLED_ROWS, _ROWS_AT_ONCE = 256, 10_000
 _LONGEST_TAIL = 2.5
 # Each truth draws these from a range: the share of its rarer class; how far it leans on the known
 # cues, against random weights of deviation 1; and how soft its cut is, in standard deviations.
@@ -25,8 +25,8 @@ _LEAST_DEVIATION = 1e-6
 
 
 class ClassPosterior:
-    def __init__(self, attributes: np.ndarray, sides: np.ndarray) -> None:
-        clipped = standardised(attributes).clip(-_LONGEST_TAIL, _LONGEST_TAIL)
+    def __init__(self, features: np.ndarray, sides: np.ndarray) -> None:
+        clipped = features.clip(-_LONGEST_TAIL, _LONGEST_TAIL)
         self.scaled = standardised(clipped).astype(np.float32)
         self.usable: np.ndarray = np.any(sides, axis=0)
         # The draws only stand in for an integral, so every replicate has the same ones.
@@ -40,10 +40,14 @@ class ClassPosterior:
         self.random_weights = stream.laplace(size=(_TRUTHS, len(self.usable))).astype(np.float32)
         self.random_weights /= _deviations(self.random_weights @ self.sample.T)
 
-    def form(self, order: list[Node], commoner: int) -> None:
-        """`commoner` is the commoner class, 1 or -1, or 0 if that is not known."""
+    def guess(self, readings: list[int], commoner: int) -> np.ndarray:
+        """From -1, surely no, to 1, surely yes, for each row.
+
+        `commoner` is the commoner class, 1 or -1, or 0 if that is not known.
+        """
+        order = [cue_and_direction(reading, len(self.usable)) for reading in readings]
         known = np.zeros((1, len(self.usable)), np.float32)
-        for place, (cue, direction, _) in enumerate(order, 1):
+        for place, (cue, direction) in enumerate(order, 1):
             known[0, cue] = direction / place
         weights = self.random_weights + self.leans * known / _deviations(known @ self.sample.T)
         scores = weights @ self.sample.T
@@ -57,22 +61,18 @@ class ClassPosterior:
         fit = self._order_likelihood(merits, order) + _HUMP_WEIGHT * _humps(scores, cuts)
         kept = np.argsort(-fit, kind="stable")[:_TRUTHS_KEPT]
         odds = np.exp(fit[kept] - fit.max())
-        self.chances = odds / odds.sum()
-        self.weights = (weights / (deviations * self.softness))[kept]
-        self.cuts = (cuts / self.softness)[kept, 0]
-        mean = self.chances @ classes[kept]
-        self.leanings = (mean - mean.mean()) @ self.sides / len(mean)
-        """Each attribute's covariance with the class: above 0 if a high value should mean yes."""
+        weights, cuts = (weights / (deviations * self.softness))[kept], (cuts / self.softness)[kept]
+        pieces = np.array_split(self.scaled, 1 + len(self.scaled) // _ROWS_AT_ONCE)
+        return (
+            np.concatenate([odds @ np.tanh(weights @ rows.T - cuts) for rows in pieces])
+            / odds.sum()
+        )
 
-    def of(self, row: int) -> float:
-        """From -1, surely no, to 1, surely yes."""
-        return float(self.chances @ np.tanh(self.weights @ self.scaled[row] - self.cuts))
-
-    def _order_likelihood(self, merits: np.ndarray, order: list[Node]) -> np.ndarray:
+    def _order_likelihood(self, merits: np.ndarray, order: list[tuple[int, int]]) -> np.ndarray:
         """The log-chance of picking these cues in turn, with their directions, from those left."""
         left = np.cosh(merits) * self.usable
         total = np.zeros(len(merits))
-        for cue, direction, _ in order:
+        for cue, direction in order:
             total += direction * merits[:, cue] - np.log(left.sum(axis=1))
             left[:, cue] = 0
         return total

@@ -19,15 +19,20 @@ class Curve:
         self.key = np.where(learner.scored, truth, _UNSCORED).astype(np.int8)
         self.marks: list[tuple[int, int, int]] = []
         """Labels bought, misses and false alarms."""
+        self.guess_errors: list[int] = []
+        """Of `auto`'s guess at each mark; the model stands in while there is none."""
 
     def mark(self) -> None:
         misses, false_alarms = _errors(self.learner.scores, self.key)
         self.marks.append((self.learner.taught, misses, false_alarms))
+        if auto := self.learner.auto_display:
+            errors = (misses, false_alarms) if auto.guess is None else _errors(auto.guess, self.key)
+            self.guess_errors.append(sum(errors))
 
     def at(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """Every score once that many tasks were labelled. Labels are judged as they end up."""
-        marks, learner = np.array(self.marks), self.learner
-        bought, misses, false_alarms = marks[marks[:, 0].searchsorted(labels, "right") - 1].T
+        learner = self.learner
+        bought, misses, false_alarms = np.array(self.marks)[self._latest_marks(labels)].T
         negatives, positives = (np.count_nonzero(self.key == truth) for truth in (0, 1))
         rows = learner.queried[: learner.taught]
 
@@ -51,6 +56,10 @@ class Curve:
         """The area under the curve, which leaves out the first set, and the scores at its end."""
         scores = self.after_each_query()
         area = {"aulc": scores["accuracy"].sum(), "mean_accuracy": scores["accuracy"].mean()}
+        if self.guess_errors:
+            bought = np.arange(self.learner.first, self.learner.budget) + 1
+            errors = np.take(self.guess_errors, self._latest_marks(bought))
+            area["guess_accuracy"] = 1 - errors.mean() / np.count_nonzero(self.learner.scored)
         final = {metric: values[-1] for metric, values in scores.items()}
         scored = self.learner.scored
         model = score(expit(self.learner.scores[scored]), self.truth[scored])
@@ -60,6 +69,9 @@ class Curve:
         """Label counts at which to draw the curve: dense at first, and alike in every replicate."""
         ends = self.learner.first, self.learner.planned
         return np.unique(np.geomspace(*ends, CURVE_POINTS).round().astype(int))
+
+    def _latest_marks(self, labels: np.ndarray) -> np.ndarray:
+        return np.searchsorted([mark[0] for mark in self.marks], labels, "right") - 1
 
 
 @njit(cache=True)

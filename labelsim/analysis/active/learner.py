@@ -82,10 +82,13 @@ class Learner:
         return rows
 
     def retrain(self) -> None:
-        """Learn from `labels`, which the caller has filled in for every row queried so far."""
+        """Learn from `labels`, which the caller has filled in for every row queried so far.
+
+        `auto` may train on others in their place.
+        """
         labels = self.labels[: self.asked]
         if self.auto_display:
-            self.auto_display.learn(self.queried[self.taught : self.asked], labels[self.taught :])
+            labels = self.auto_display.infer(self.queried[: self.asked], labels)
         self.taught = self.asked
         self.trained = 0 < int(np.count_nonzero(labels)) < self.asked
         if self.trained:

@@ -45,7 +45,7 @@ def start_curve(
         features = standardised(tasks.cues[production])
         if scenario.display.hide == "auto":
             assert tasks.hidden is not None
-            auto_display = AutoDisplay(tasks.cues[production], tasks.hidden)
+            auto_display = AutoDisplay(tasks.cues[production], features, tasks.hidden)
     if classifier is None:
         classifier = CLASSIFIERS[scenario.active.classifier]
     learner = Learner(features, scenario.active, classifier, draws, auto_display)

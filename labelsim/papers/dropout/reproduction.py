@@ -10,63 +10,85 @@ import pandas as pd
 from labelsim.analysis.active.comparisons import paired_test
 from labelsim.analysis.intervals import half_width
 from labelsim.engine.runner import Runner
+from labelsim.papers.dropout.assumptions import TABLES_EACH, world_orders
 from labelsim.papers.dropout.claims import area_checks, curve_checks, curve_table
+from labelsim.papers.dropout.conditions import (
+    conditions_parts,
+    gain_in_words,
+    rule_table,
+    world_table,
+    worlds_finding,
+)
 from labelsim.papers.dropout.experiment import (
-    CHOICES,
-    DEFAULT,
-    HELD_OUT_TABLES,
     HEURISTICS,
-    MATCHED,
     RUNS,
-    RUNS_PER_CHOICE,
     STRATEGIES,
     DropoutRuns,
     run_experiment,
     study_tables,
 )
+from labelsim.papers.dropout.readings import reading_orders
+from labelsim.papers.dropout.specifications import (
+    judge_readings,
+    readings_finding,
+    readings_part,
+    shares_by_choice,
+)
 from labelsim.papers.result import Reproduction
 from labelsim.papers.scorecard import scorecard, verdict_sentence
-from labelsim.report.figures.learning import gain_dots, learning_lines, mislabelling_surface
+from labelsim.report.figures.learning import POINTS, gain_dots, learning_lines, mislabelling_surface
 from labelsim.report.figures.lines import colours_for
 from labelsim.report.page import Part, Report
 from labelsim.scenarios.active import Active, Display
 
 POLICIES = ("none", "dropout", "random", "auto")
+GUESS = "auto's guess alone"
 COMPARED = (
     *(("dropout", "none"), ("random", "none"), ("dropout", "random")),
-    *(("auto", "none"), ("auto", "dropout"), ("auto", MATCHED)),
+    *(("auto", "none"), (GUESS, "none"), ("auto", "dropout")),
 )
 CURVE_POINTS = 80
-_POINTS = "Points of mean accuracy"
 
 
 def reproduce_dropout(data: Path | None, runner: Runner, seed: int = 1) -> Reproduction:
-    experiment = run_experiment(study_tables(data), seed, runner)
+    tasks = study_tables(data)
+    readings, worlds = reading_orders(tasks, seed), world_orders(seed)
+    runner.expected = len(readings) * (1 + RUNS) + len(worlds) * TABLES_EACH
+    experiment = run_experiment(tasks, seed, runner)
+    example = curve_table(experiment)
     card = scorecard([*area_checks(experiment.pairs("aulc")), *curve_checks(experiment)])
+    verdicts = judge_readings(list(tasks), example, runner.play(readings))
     tables = {
         "tables": _per_table(experiment),
         "curves": _curves(experiment),
         "controls": pd.DataFrame(_controls(experiment)),
-        "choices": pd.DataFrame(_choices(experiment)),
+        "readings": verdicts,
+        "choices": shares_by_choice(verdicts),
+        "assumptions": world_table(runner.play(worlds)),
+        "rule": rule_table(tasks, experiment.points(), seed),
     }
     parts = [
         _scorecard_part(card),
-        _curves_part(tables["curves"], curve_table(experiment)),
+        readings_part(verdicts, tables["choices"]),
+        *conditions_parts(tables["assumptions"], tables["rule"]),
+        _curves_part(tables["curves"], example),
         _tables_part(experiment),
         _controls_part(tables["controls"]),
-        _choices_part(tables["choices"]),
         _surface_part(),
     ]
-    findings = [verdict_sentence(card), *_findings(tables["controls"], tables["choices"])]
+    findings = [
+        f"Under the default reading of the paper, {verdict_sentence(card)}",
+        readings_finding(verdicts),
+        worlds_finding(tables["assumptions"], tables["rule"]),
+        *_control_findings(tables["controls"]),
+    ]
     caveats = ["These are the bundled tables, not the paper's; --data names a folder of others."]
     title = "A drop-out mechanism for active learning, simulated"
     return Reproduction(card, Report(title, findings, parts, [] if data else caveats), tables)
 
 
 def _per_table(experiment: DropoutRuns) -> pd.DataFrame:
-    scores = experiment.scores[experiment.scores["choice"] == DEFAULT].drop(
-        columns=["choice", "run"]
-    )
+    scores = experiment.scores.drop(columns="run")
     grouped = scores.groupby(["table", "heuristic", "strategy", "hide"], sort=False)
     table, half = grouped.mean(), half_width(grouped["aulc"].std(), RUNS)
     table.insert(1, "aulc_low", table["aulc"] - half)
@@ -91,57 +113,27 @@ def _curves(experiment: DropoutRuns) -> pd.DataFrame:
     return pd.concat(pieces, ignore_index=True)
 
 
-def _by_policy(pairs: pd.DataFrame) -> pd.DataFrame:
-    """In points, averaged over the two strategies."""
-    return 100 * (pairs[STRATEGIES[0]] + pairs[STRATEGIES[1]]) / 2
-
-
 def _controls(experiment: DropoutRuns) -> Iterator[dict[str, object]]:
-    points = _by_policy(experiment.pairs("mean_accuracy"))
-    groups = {"all tables": points}
-    if set(HELD_OUT_TABLES) <= set(points.index.get_level_values("table")):
-        groups["held-out tables"] = points.loc[list(HELD_OUT_TABLES)]
-    for (name, rows), (policy, against) in product(groups.items(), COMPARED):
-        test = paired_test(rows[policy], rows[against])
-        yield {"tables": name, "policy": policy, "against": against, **test._asdict()}
+    """A table's two heuristics are averaged first, since they share its luck."""
+    points = experiment.points()
+    points[GUESS] = experiment.points("guess_accuracy")["auto"]
+    by_table = points.groupby("table").mean()
+    for policy, against in COMPARED:
+        test = paired_test(by_table[policy], by_table[against])
+        yield {"policy": policy, "against": against, **test._asdict()}
 
 
-def _choices(experiment: DropoutRuns) -> Iterator[dict[str, object]]:
-    for choice in CHOICES:
-        card = scorecard(area_checks(experiment.pairs("aulc", choice, RUNS_PER_CHOICE)))
-        held = (card["verdict"] == "holds").groupby(card["claim"]).all()
-        points = _by_policy(experiment.pairs("mean_accuracy", choice, RUNS_PER_CHOICE))
-        gain, low, high, _, _ = paired_test(points["dropout"], points["none"])
-        verdicts = held.map({True: "holds", False: "misses"}).to_dict()
-        yield {"choice": choice, "gain": gain, "low": low, "high": high, **verdicts}
-
-
-def _findings(controls: pd.DataFrame, choices: pd.DataFrame) -> Iterator[str]:
-    tests = controls.set_index(["tables", "policy", "against"])
-
-    def gain(*key: str) -> str:
-        return "{gain:+.1f} ({low:+.1f} to {high:+.1f})".format(**tests.loc[key])
-
-    everywhere = "all tables"
+def _control_findings(controls: pd.DataFrame) -> Iterator[str]:
+    tests = controls[controls["against"] == "none"].set_index("policy")
     yield (
-        "In points of mean accuracy, with 95% intervals over tables and heuristics, "
-        f"drop-out adds {gain(everywhere, 'dropout', 'none')}, and hiding two attributes at random "
-        f"{gain(everywhere, 'random', 'none')}."
+        "In points of mean accuracy, with 95% intervals over tables, drop-out adds "
+        f"{gain_in_words(tests.loc['dropout'])}, and hiding two attributes at random "
+        f"{gain_in_words(tests.loc['random'])}."
     )
-    holding = (choices["D1"] == "holds") & (choices["D2"] == "holds")
     yield (
-        f"Across {len(choices)} readings of the paper, drop-out's gain runs from "
-        f"{choices['gain'].min():+.1f} to {choices['gain'].max():+.1f}, and D1 and D2 both hold "
-        f"under {holding.sum() or 'none'} of them."
-    )
-    tables = controls["tables"].iloc[-1]
-    beats_chance = tests.loc[(tables, "auto", MATCHED), "low"] > 0
-    yield (
-        f"On {'the ' * (tables != everywhere)}{tables}, labelsim's own policy, auto, adds "
-        f"{gain(tables, 'auto', 'none')}. Against hiding as many attributes at random it adds "
-        f"{gain(tables, 'auto', MATCHED)}"
-        + ("." if beats_chance else ", so its gain there may be only randomisation.")
-        + (" It was developed on some of these tables." if tables == everywhere else "")
+        f"labelsim's own policy, auto, adds {gain_in_words(tests.loc['auto'])}, and its guess "
+        f"alone {gain_in_words(tests.loc[GUESS])}. It was developed on the bundled tables and the "
+        "ten UCI tables, among others."
     )
 
 
@@ -186,7 +178,7 @@ def _curves_part(curves: pd.DataFrame, example: str) -> Part:
 
 
 def _tables_part(experiment: DropoutRuns) -> Part:
-    aulc, points = experiment.pairs("aulc"), _by_policy(experiment.pairs("mean_accuracy"))
+    aulc, points = experiment.pairs("aulc"), experiment.points()
     table = pd.DataFrame({"random queries": aulc["random", "none"]})
     for strategy in STRATEGIES:
         table[strategy] = aulc[strategy, "none"]
@@ -202,23 +194,15 @@ def _tables_part(experiment: DropoutRuns) -> Part:
 
 
 def _controls_part(controls: pd.DataFrame) -> Part:
-    gains = controls.assign(
-        name=controls["policy"] + " against " + controls["against"], line=controls["tables"]
-    )
-    figure = gain_dots(gains, _POINTS, colours_for(gains["line"].unique().tolist()))
+    line = "mean over tables"
+    gains = controls.assign(name=controls["policy"] + " against " + controls["against"], line=line)
     text = (
         "Hiding anything makes an annotator's mistakes less systematic, so a rule has to beat "
-        "chance. Random hides two attributes, and matched random as many in a row as auto did. "
-        "Whiskers are 95% intervals over tables and heuristics."
+        "hiding two attributes at random. The guess alone is what auto infers from the order of "
+        "cues, scored with no classifier. Whiskers are 95% intervals over tables."
     )
-    return Part("The random-hiding control", [text], {"controls": figure}, controls)
-
-
-def _choices_part(choices: pd.DataFrame) -> Part:
-    gains = choices.assign(name=choices["choice"], line="drop-out against none")
-    figure = gain_dots(gains, _POINTS, colours_for(["drop-out against none"]))
-    text = f"The paper leaves these open. Each is changed by itself, with {RUNS_PER_CHOICE} runs."
-    return Part("Open choices", [text], {"choices": figure}, choices)
+    figure = gain_dots(gains, POINTS, colours_for([line]))
+    return Part("Controls", [text], {"controls": figure}, controls)
 
 
 def _surface_part() -> Part:

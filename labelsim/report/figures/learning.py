@@ -1,6 +1,6 @@
 """Figures of active learning and of hiding attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from textwrap import fill
 
 import numpy as np
@@ -12,6 +12,8 @@ from labelsim.analysis.active.display import mislabelling_probability
 from labelsim.report.figures.style import PALETTE, panels, styled
 
 Colours = Mapping[object, tuple[float, float, float]]
+
+POINTS = "Points of mean accuracy"
 
 
 @styled
@@ -61,6 +63,38 @@ def gain_dots(gains: pd.DataFrame, x_title: str, colours: Colours) -> Figure:
     plot.set_yticks(range(len(names)), names)
     plot.set(xlabel=x_title, ylim=(len(names) - 0.5, -0.5))
     figure.legend(loc="outside lower center", ncols=len(colours))
+    return figure
+
+
+@styled
+def specification_curve(
+    readings: pd.DataFrame, choices: Mapping[str, Sequence[object]], colours: Colours
+) -> Figure:
+    """Readings in order of gain, above the choices that make each. The first is the default.
+
+    `readings` has the columns line, gain, low and high, and one for each choice.
+    """
+    values = [(choice, value) for choice in choices for value in choices[choice]]
+    figure, axes = panels(2, 1, 3.7, sharex=True, height_ratios=(2, 3))
+    figure.set_figwidth(9.5)
+    curve, grid = axes[:, 0]
+    placed = readings.assign(x=readings["gain"].rank(method="first"))
+    curve.axhline(0, color="0.4", linewidth=0.8)
+    for line, rows in placed.groupby("line"):
+        curve.vlines(rows["x"], rows["low"], rows["high"], color=colours[line], alpha=0.3, lw=1)
+        curve.plot(rows["x"], rows["gain"], ".", color=colours[line], label=line)
+        for y, (choice, value) in enumerate(values):
+            grid.vlines(
+                rows["x"][rows[choice] == value], y - 0.35, y + 0.35, color=colours[line], lw=1
+            )
+    curve.plot(*placed.iloc[0][["x", "gain"]], "kD", label="the default reading")
+    curve.set_ylabel(POINTS)
+    curve.legend(ncols=3, loc="lower right")
+    grid.set_yticks(range(len(values)), [f"{choice} = {value}".lower() for choice, value in values])
+    grid.set(xlabel="Readings, in order of drop-out's gain", ylim=(len(values) - 0.5, -0.5))
+    grid.grid(False)
+    for end in np.cumsum([len(options) for options in choices.values()]):
+        grid.axhline(end - 0.5, color="0.8", linewidth=0.6)
     return figure
 
 

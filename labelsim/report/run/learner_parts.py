@@ -93,6 +93,10 @@ def _scores(learners: Learners) -> Part:
         "query. Misses, false alarms, AUC and ECE are the final model's; hidden counts "
         "attributes per task."
     )
+    if guessing := [arm for arm in arms if "guess_accuracy" in learners.scores[arm]]:
+        guesses = {arm: percent(learners.mean(arm, "guess_accuracy")) for arm in guessing}
+        table.insert(3, "guess alone", [guesses.get(arm, "") for arm in arms])
+        text += " Guess alone is the mean accuracy of what auto infers, with no classifier."
     return Part("The models", [text], table=learners.results.with_settings(table))
 
 
