@@ -11,13 +11,13 @@ from timing import best_seconds
 import labelsim
 from labelsim.papers.prevalence.blast import read_group
 from labelsim.scenarios.schema import Scenario
-from labelsim.workflows.fit.majorities import independent_majority, real_majority, twin_majority
+from labelsim.workflows.fit.majorities import beta_binomial_majority, real_majority, twin_majority
 from labelsim.workflows.fit.twin import fit_twin
 
 PILOT_VOTES, VOTES = 3, 9
 TARGET_LOGS = ["rte", "sp_amt", "bluebird", "blast"]
 POOLED_LOGS = ["rte", "sp_amt", "product"]
-CONTESTS = 11
+CONTESTS = 5
 KNOWN = {
     "sensitivity": 2.2,
     "sensitivity_spread": 0.7,
@@ -87,25 +87,25 @@ def pooled_forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> 
 def forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> None:
     random, rows = np.random.default_rng(seed), {}
     for name, log in real_logs(data):
-        real, twin, independent = real_majority(log, VOTES), [], []
+        real, twin, rival = real_majority(log, VOTES), [], []
         for _ in range(pilots):
             pilot = three_votes(log, random)
-            independent.append(independent_majority(pilot, VOTES))
+            rival.append(beta_binomial_majority(pilot, VOTES))
             pilot = with_truths(pilot, truths, random)
             twin.append(twin_majority(labelsim.fit(pilot), VOTES))
         rows[name] = {
             **dict(zip(["real miss", "real false alarm"], real, strict=True)),
             **dict(zip(["twin miss", "twin false alarm"], np.mean(twin, axis=0), strict=True)),
             "twin error": np.abs(twin - real).mean(),
-            "independent error": np.abs(independent - real).mean(),
+            "rival error": np.abs(rival - real).mean(),
         }
     table = pd.DataFrame(rows).T
-    errors = table.loc[TARGET_LOGS, ["twin error", "independent error"]].mean()
+    errors = table.loc[TARGET_LOGS, ["twin error", "rival error"]].mean()
     print(f"Majority of {VOTES}, forecast from {pilots} pilots of {PILOT_VOTES} votes a task")
     print(table.round(3).to_string())
     print(
         f"Mean absolute error on {', '.join(TARGET_LOGS)}: twin {errors.iloc[0]:.4f} "
-        f"(target 0.02), independent errors {errors.iloc[1]:.4f}",
+        f"(target 0.02), beta-binomial {errors.iloc[1]:.4f}",
         flush=True,
     )
 

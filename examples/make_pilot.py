@@ -7,6 +7,7 @@ import labelsim
 from labelsim.scenarios.schema import Scenario
 
 settings = {
+    "format": 1,
     "tasks": {"count": 700, "prevalence": 0.1},
     "gold": {"count": 150, "prevalence": 0.3},
     "contest": {"response": "binary", "routing": "fixed", "practice": 0, "hours": 0.1},

@@ -25,7 +25,7 @@ USUAL: dict[str, Sequence[str]] = {
     "score": ("score",),
     "shown": ("shown",),
     "feedback": ("feedback",),
-    "miss_weight": ("miss_weight", "payoff"),
+    "miss_weight": ("miss_weight",),
     "trial": ("trial",),
     "time": ("time", "timestamp"),
     "duration": ("duration",),

@@ -98,6 +98,7 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
     slider, learning = list(sliders.LIMITS), ["feedback_step", "feedback_fade"]
     shared = ["difficulty", "difficulty_contrast", "misleading"]
     scored, suggested = np.abs(pilot.misled).sum(axis=0) > 0, pilot.suggestion[pilot.rows] != 0
+    judged = np.bincount(pilot.seems_positive[scored & (known | compared)], minlength=2)
     # The first need that is not met gives the reason.
     needs = [
         (slider, pilot.log.answers.slider, "no slider answers"),
@@ -114,7 +115,7 @@ def _lacking(pilot: Pilot) -> dict[str, str]:
             regulars >= 4,
             "fewer than 4 workers with 3 or more answers that can be checked",
         ),
-        (["overlap"], (scored & (known | compared)).sum() >= 30, "too few scores"),
+        (["overlap"], judged.min() >= 10, "too few scores"),
         (
             ["suggestion_weight"],
             np.bincount(suggested[checked & scored[pilot.task]], minlength=2).min() >= 30,

@@ -36,9 +36,9 @@ class Prior(NamedTuple):
         return math.log(value) if self.of_logarithm else value
 
     def unscaled(self, value: float) -> float:
-        return min(
-            max(math.exp(min(value, 10)) if self.of_logarithm else value, self.low), self.high
-        )
+        low, high = self.scaled(self.low), self.scaled(self.high)
+        value = min(max(value, low), high)
+        return math.exp(value) if self.of_logarithm else value
 
     def log_density(self, value: np.ndarray | float) -> np.ndarray:
         """Student's t with few degrees of freedom, so that an unusual crowd overrules it."""
