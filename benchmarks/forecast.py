@@ -17,7 +17,7 @@ from labelsim.workflows.fit.twin import fit_twin
 PILOT_VOTES, VOTES = 3, 9
 TARGET_LOGS = ["rte", "sp_amt", "bluebird", "blast"]
 POOLED_LOGS = ["rte", "sp_amt", "product"]
-CONTESTS = 5
+CONTESTS, REPLICATES = 5, 51
 KNOWN = {
     "sensitivity": 2.2,
     "sensitivity_spread": 0.7,
@@ -92,7 +92,8 @@ def forecasts(data: Path, pilots: int, truths: int | None, seed: int) -> None:
             pilot = three_votes(log, random)
             rival.append(beta_binomial_majority(pilot, VOTES))
             pilot = with_truths(pilot, truths, random)
-            twin.append(twin_majority(labelsim.fit(pilot), VOTES))
+            fitted = labelsim.fit(pilot).model_copy(update={"replicates": REPLICATES})
+            twin.append(twin_majority(fitted, VOTES))
         rows[name] = {
             **dict(zip(["real miss", "real false alarm"], real, strict=True)),
             **dict(zip(["twin miss", "twin false alarm"], np.mean(twin, axis=0), strict=True)),
