@@ -161,5 +161,5 @@ if __name__ == "__main__":
     if arguments.data is not None:
         forecasts(arguments.data, arguments.pilots, arguments.truths, arguments.seed)
         pooled_forecasts(arguments.data, arguments.pilots, arguments.truths, arguments.seed)
-    recovery(logs=20)
+    recovery(logs=10)
     speed()
