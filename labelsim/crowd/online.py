@@ -31,6 +31,9 @@ def class_densities(spread: np.ndarray | float) -> np.ndarray:
     return softmax(-0.5 * np.divide.outer(LOOKS, spread) ** 2, axis=1) + 1e-9
 
 
+_DENSITIES = class_densities(_SPREADS)
+
+
 class Beliefs:
     """Production tasks are numbered below `tasks`; gold may have any number."""
 
@@ -81,11 +84,13 @@ class Beliefs:
         start, self.heard = self.heard, self.heard + len(tasks)
         if self.heard > len(self.rows):
             self.rows = np.concatenate([self.rows, np.empty(self.heard, filtering.ROW)])
-        if (last := max(tasks.tolist(), default=0)) >= len(self.tasks):
+        if (last := tasks[tasks.argmax()] if len(tasks) else 0) >= len(self.tasks):
             more = filtering.new_tasks(2 * (last + 1 - self.count))
             self.tasks = np.concatenate([self.tasks, more])
-        page = (worker, tasks, self.types.edges.searchsorted(answers), truth)
-        filtering.hear(*page, start, self.rows, self.tasks, self.workers, self.crowd)
+        bins = self.types.edges.searchsorted(answers)
+        filtering.hear(
+            worker, tasks, bins, truth, start, self.rows, self.tasks, self.workers, self.crowd
+        )
 
     def hear_all(self, answers: Answers, order: np.ndarray) -> None:
         """Take in a whole log, as the first thing heard. `order` has its rows, earliest first."""
@@ -138,7 +143,7 @@ class Beliefs:
         # second because the first was in doubt.
         telling = np.flatnonzero((self.tasks["votes"] > 1) & (self.tasks["truth"] != UNKNOWN))
         sample = telling[:: len(telling) // MOST_TASKS + 1]
-        by_class = self.tasks["likelihood"][sample] @ class_densities(_SPREADS)
+        by_class = self.tasks["likelihood"][sample] @ _DENSITIES
         fit = np.log(by_class[self.tasks["truth"][sample], np.arange(len(sample))]).sum(axis=0)
         fit -= 0.5 * (np.log(_SPREADS / SPREAD) / SPREAD_DOUBT) ** 2
         self.spread = float(np.exp(softmax(fit) @ np.log(_SPREADS)))

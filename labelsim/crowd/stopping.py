@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 from scipy.special import expit
 
+from labelsim.compiled import kernel
 from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.online import Beliefs
 from labelsim.crowd.reviews import (
@@ -26,6 +28,7 @@ MOST_AHEAD = 20
 """The answers that are looked ahead."""
 _GRID = np.linspace(-30, 30, 301)
 """Log-odds, counted from the threshold's."""
+_SETTLE, _REVIEW, _GO_ON = range(3)
 
 
 class Stopping:
@@ -46,12 +49,15 @@ class Stopping:
         self.score_evidence = np.zeros(tasks)
         self.scored_prevalence: float | None = None
         """Of all tasks, where those with an answer were picked by their score."""
+        self.turn = _logit(scenario.threshold)
         self.most_votes = min(scenario.labels.votes, workers)
         self.reviews_left = reviews_left(scenario)
         self.reviewable = np.ones(tasks, bool)
         self.settled = np.zeros(tasks, bool)
         """The tasks that a refit may open again."""
         self.refitted = self.rescored = 0
+        self.options = np.empty((3, 0))
+        """With reviews, the `expected_costs`."""
         self._set_bounds()
 
     @classmethod
@@ -80,8 +86,8 @@ class Stopping:
         """Take in a page, and return the tasks that now want another answer."""
         self.beliefs.hear(worker, tasks, answers, truth)
         production = tasks[truth < 0]
-        self.settled[production] = True
         if self.beliefs.heard > REFIT_GROWTH * self.refitted:
+            self.settled[production] = True
             return self._refit(RESCORE_GROWTH)
         return self._reopen(production)
 
@@ -93,15 +99,12 @@ class Stopping:
 
     def wanting(self, tasks: np.ndarray) -> np.ndarray:
         """For each of these tasks, whether it should get an answer."""
-        evidence = self.beliefs.evidence[tasks] + self.score_evidence[tasks]
-        votes = self.beliefs.votes[tasks]
-        wanted = (self.low < evidence) & (evidence < self.high)
-        if self.scenario.review is not None:
-            # Where a review would pay, the crowd goes on only if that is expected to pay better.
-            odds = evidence + self.prior_odds - _logit(self.scenario.threshold)
-            settle, review, go_on = (np.interp(odds, _GRID, costs) for costs in self.options)
-            wanted = np.where((review < settle) & (votes > 0), go_on < review, wanted)
-        return wanted & (votes < self.most_votes)
+        wanted = np.empty(len(tasks), bool)
+        _decide(
+            tasks, self.beliefs.tasks, self.score_evidence, self.low, self.high, self.most_votes,
+            self.options, self.prior_odds, self.turn, wanted,
+        )  # fmt: skip
+        return wanted
 
     def _refit(self, rescore_growth: float) -> np.ndarray:
         self.refitted = heard = self.beliefs.heard
@@ -118,9 +121,9 @@ class Stopping:
         self.scored_prevalence = model.stream.prevalence if model.uses_score else None
 
     def _reopen(self, tasks: np.ndarray) -> np.ndarray:
-        doubtful = tasks[self.wanting(tasks)]
-        self.settled[doubtful] = False
-        return doubtful
+        wanted = self.wanting(tasks)
+        self.settled.put(tasks, ~wanted)
+        return tasks[wanted]
 
     def _set_bounds(self) -> None:
         """The evidence at which a task is settled as negative and as positive.
@@ -131,8 +134,8 @@ class Stopping:
         scenario, beliefs = self.scenario, self.beliefs
         self.prior_odds = prior_odds = _logit(self.scored_prevalence or beliefs.prevalence)
         if scenario.adaptive.stop == "confidence":
-            least, turn = _logit(scenario.adaptive.confidence), _logit(scenario.threshold)
-            low, high = turn - least, turn + least
+            least = _logit(scenario.adaptive.confidence)
+            low, high = self.turn - least, self.turn + least
         else:
             least = LEAST_EVIDENCE
             low, high = worthwhile_odds(scenario, beliefs.typical_answers())
@@ -141,7 +144,43 @@ class Stopping:
             chance = expit(beliefs.evidence + self.score_evidence + prior_odds)[self.reviewable]
             saving = review_saving(scenario, chance, chance > scenario.threshold)
             forgone = saving_forgone(saving, self.reviews_left)
-            self.options = expected_costs(scenario, beliefs.typical_answers(), forgone)
+            self.options = np.array(expected_costs(scenario, beliefs.typical_answers(), forgone))
+
+
+@kernel()
+def _decide(
+    tasks: np.ndarray,
+    beliefs: np.ndarray,
+    score_evidence: np.ndarray,
+    low: float,
+    high: float,
+    most_votes: int,
+    options: np.ndarray,
+    prior_odds: float,
+    turn: float,
+    wanted: np.ndarray,
+) -> None:
+    for i in range(len(tasks)):
+        belief = beliefs[tasks[i]]
+        evidence = belief["evidence"] + score_evidence[tasks[i]]
+        wants = low < evidence < high
+        if options.shape[1] and belief["votes"]:
+            # Where a review would pay, the crowd goes on only if that is expected to pay better.
+            odds = evidence + prior_odds - turn
+            review = _along_grid(options[_REVIEW], odds)
+            if review < _along_grid(options[_SETTLE], odds):
+                wants = _along_grid(options[_GO_ON], odds) < review
+        wanted[i] = wants and belief["votes"] < most_votes
+
+
+@register_jitable
+def _along_grid(costs: np.ndarray, odds: float) -> float:
+    """`np.interp(odds, _GRID, costs)`, which is slow to compile."""
+    place = (odds - _GRID[0]) / (_GRID[-1] - _GRID[0]) * (len(_GRID) - 1)
+    if not 0 < place < len(_GRID) - 1:
+        return costs[-1 if place > 0 else 0]
+    left, right = costs[int(place)], costs[int(place) + 1]
+    return left if left == right else left + (right - left) * (place % 1)
 
 
 def expected_costs(

@@ -1,8 +1,8 @@
 """Tasks that wait for another answer, oldest first, each from someone who has not given one."""
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import kernel
 from labelsim.crowd.filtering import NONE
 from labelsim.crowd.online import Beliefs
 
@@ -15,16 +15,15 @@ class Backlog:
 
     def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
-        self.entries = np.empty((beliefs.count, 2), np.int32)
+        self.entries = np.full((beliefs.count, 2), NONE, np.int32)
         self.places = np.zeros(len(beliefs.answers), np.int32)
         self.end = self.waiting = 0
 
     def add(self, tasks: np.ndarray) -> None:
         start, self.end = self.end, self.end + len(tasks)
         if self.end > len(self.entries):
-            self.entries = np.concatenate([self.entries, np.empty((self.end, 2), np.int32)])
+            self.entries = np.concatenate([self.entries, np.full((self.end, 2), NONE, np.int32)])
         self.entries[start : self.end, _TASK] = tasks
-        self.entries[start : self.end, _NEXT] = NONE
         self.waiting += len(tasks)
 
     def take(self, worker: int, count: int) -> np.ndarray:
@@ -40,7 +39,7 @@ class Backlog:
         return bool(self.places[worker] < self.end)
 
 
-@njit(cache=True)
+@kernel()
 def _take(
     taken: np.ndarray,
     worker: int,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import simpy
 
+from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.screening import sampled, wave
 from labelsim.crowd.staffing import PROVEN, least_standing
 from labelsim.crowd.stopping import Stopping
@@ -77,13 +78,13 @@ class AdaptiveVotes:
         return not self.wanting and not self.under_way
 
     def deal(self, worker: int, count: int) -> np.ndarray:
-        standing = self.beliefs.standing[worker]
+        standing = self.beliefs.standing.item(worker)
         if self.choosy and standing < self.least_standing and worker not in self.recalled:
             self.passed_over.add(worker)
             return OFF_DUTY
         first, second = self.fresh, self.doubtful
         if standing < PROVEN:
-            count = min(count, max(AUDITION, int(self.beliefs.answers[worker]) // 3))
+            count = min(count, max(AUDITION, self.beliefs.answers.item(worker) // 3))
         elif self._on_schedule():
             first, second = second, first
         tasks = first.take(worker, count) if first.waiting else _NOTHING
@@ -97,7 +98,7 @@ class AdaptiveVotes:
     ) -> Generator[simpy.Event, Any, None] | None:
         self.passed_over.discard(worker)
         self.last_page = self.clock.now
-        self.under_way -= int(np.count_nonzero(truth < 0))
+        self.under_way -= truth.tolist().count(UNKNOWN)
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
         if self.stopping.scores is not None:
             self.answered += int(np.count_nonzero(self.beliefs.votes[tasks[truth < 0]] == 1))
