@@ -2,7 +2,12 @@
 
 import argparse
 import math
+import os
 import random
+import subprocess
+import sys
+import tempfile
+from functools import partial
 
 import pandas as pd
 import simpy
@@ -24,7 +29,17 @@ SHAPES = {
     "fixed, a million judgments, pages of 30": MILLION
     | {"contest.routing": "fixed", "tasks.count": 75_000, "contest.batch": 30},
     "fixed, the paper's size": {"contest.routing": "fixed"},
+    "adaptive, 20,000 tasks at 2%": {
+        "contest.routing": "adaptive",
+        "tasks.count": 20_000,
+        "tasks.prevalence": 0.02,
+    },
 }
+FIRST_STUDY = """
+import time, labelsim
+labelsim.run(labelsim.load_scenario("feedback-prevalence", {"sweep": {}, "replicates": 2}), jobs=1)
+print(time.process_time())
+"""
 
 
 def bare_simpy(people: int, trials: int) -> pd.DataFrame:
@@ -53,6 +68,19 @@ def bare_simpy(people: int, trials: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def compiling_seconds() -> tuple[float, float]:
+    """The processor time of a first small study, and of the same once its loops are compiled."""
+    with tempfile.TemporaryDirectory() as cache:
+        run = partial(
+            subprocess.run,
+            [sys.executable, "-c", FIRST_STUDY],
+            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            capture_output=True,
+            check=True,
+        )
+        return float(run().stdout), float(run().stdout)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="not needed")
@@ -68,6 +96,8 @@ def main() -> None:
         judgments = len(labelsim.simulate(scenario))
         rate = judgments / best_seconds(lambda scenario=scenario: labelsim.simulate(scenario), 7)
         print(f"{shape}: {judgments:,} at {rate / 1e6:.1f} M/s, ratio {rate / peer:.1f}x")
+    cold, warm = compiling_seconds()
+    print(f"a first study: {cold:.1f} s, of which compiling {cold - warm:.1f} s")
     load = "labelsim.load_scenario('feedback-prevalence', {'crowd.people.count': 17_000})"
     peak = peak_megabytes(f"import labelsim; assert len(labelsim.simulate({load})) > 1e7")
     print(f"ten million judgments: peak {peak:.0f} MB")

@@ -22,6 +22,7 @@ from labelsim.scenarios.schema import Scenario
 from labelsim.sim.blocks import Programme
 from labelsim.sim.dealing import LONGEST_PAGE, MISROUTED, NOT_ROUTED, VISIT, Dealer
 from labelsim.sim.feasibility import absent_classes, expected_judgments, refuse_impossible
+from labelsim.sim.fixed import FixedVotes
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
 from labelsim.sim.people import HOUR, Person, recruit
@@ -94,7 +95,7 @@ class ContestState:
         self.dealer = Dealer(tasks, suggest, crowd.habits, self.deadline)
         practice = rules.practice if scenario.gold.share else 0
         self.practice = self.dealer.practice(practice, scenario.gold.feedback)
-        self.practice_times = self.practice["time"]
+        self.practises, self.practice_times = self.practice.size > 0, self.practice["time"]
         self.ledger = Ledger(rules, tasks, len(self.people), room)
         self.board = Leaderboard(rules.min_trials, rules.prizes)
         self.periods = len(scenario.tasks.periods)
@@ -105,7 +106,7 @@ class ContestState:
     def welcome(self, person: Person, now: float) -> None:
         if self.told is not None:
             person.annotators.tell(person.member, self.told)
-        if self.practice.size:
+        if self.practises:
             self.practice_times[person.worker] = now
             person.annotators.answer(person.member, self.practice[person.worker])
         person.stretch = self.programme.usual
@@ -191,8 +192,9 @@ class OpenContest:
     """People answer random tasks for as long as they like."""
 
     def __init__(self, scenario: Scenario, tasks: TaskSet, draws: Draws) -> None:
-        self.state = ContestState(scenario, tasks, draws)
+        self.state = state = ContestState(scenario, tasks, draws)
         self.batch = min(scenario.contest.batch or LONGEST_PAGE, LONGEST_PAGE)
+        self.last_visit = -math.inf if state.scripted or state.periods else state.deadline
 
     def play(self) -> Outcome:
         state = self.state
@@ -216,12 +218,10 @@ class OpenContest:
 
     def _is_visitor(self, person: Person) -> bool:
         """Whether they will answer one page and leave, whatever happens."""
-        state = self.state
         return (
             person.sittings == 1
             and person.stamina <= self.batch
-            and person.arrival <= state.deadline
-            and not (state.scripted or state.periods)
+            and person.arrival <= self.last_visit
         )
 
     def _visit(self, visitors: list[Person]) -> Iterator[float]:
@@ -299,6 +299,8 @@ class RoutedContest:
             state.clock.process(self._post_periods(self.router, draws))
         else:
             self.router = router(platform)
+        self.heeded = type(self.router) is not FixedVotes
+        """Whether the answers can matter to the policy."""
         self.first_comers = state.people[: scenario.people]
         self.newcomers: dict[str, deque[Person]] = {name: deque() for name in scenario.crowd}
         for person in state.people[scenario.people :]:
@@ -343,14 +345,10 @@ class RoutedContest:
                     yield dealt
                     self._call_next()
                 page, seconds = dealt
-                tasks, answers = page["task"].copy(), page["answer"].copy()
-                if state.dealer.repeats_gold[person.worker]:
-                    first = page["met"] == 0
-                    tasks, answers = tasks[first], answers[first]
+                heard = self._report(person, page) if self.heeded else None
                 yield clock.timeout(seconds)
                 state.review(person)
-                upkeep = self.router.observe(person.worker, tasks, answers, self.known.take(tasks))
-                if upkeep is not None:
+                if heard and (upkeep := self.router.observe(person.worker, *heard)) is not None:
                     clock.process(upkeep).callbacks.append(self._call_everyone)
                 if self.waiting:
                     self._call_waiting()
@@ -361,10 +359,17 @@ class RoutedContest:
             keenness = person.keenness(state.board.standing(person)) if goal > start else 1.0
             yield clock.timeout(person.rest(sitting, keenness))
 
+    def _report(self, person: Person, page: np.ndarray) -> tuple[np.ndarray, ...]:
+        """A page's tasks, answers and known truths, for the policy to observe."""
+        if self.state.dealer.repeats_gold[person.worker]:
+            page = page[page["met"] == 0]
+        tasks = page["task"].copy()
+        return tasks, page["answer"].copy(), self.known.take(tasks)
+
     def _ask(self, person: Person, goal: int) -> tuple[np.ndarray, float] | simpy.Event:
         """A page and its seconds, or the call to wait for."""
-        state = self.state
-        if not self.router.wanting or state.clock.now > state.deadline:
+        state, now = self.state, self.state.clock.now
+        if not self.router.wanting or now > state.deadline:
             return self._join(self.waiting)
         length = state.page_length(person, min(self.batch, goal - person.trials))
         routed = NOT_ROUTED
@@ -377,7 +382,7 @@ class RoutedContest:
             if len(chosen) > slots:
                 raise ScenarioError(MISROUTED)
             routed = np.ascontiguousarray(chosen, np.int32)
-        return state.answer_page(person, length, state.clock.now, routed)
+        return state.answer_page(person, length, now, routed)
 
     def _join(self, queue: deque[simpy.Event] | list[simpy.Event]) -> simpy.Event:
         queue.append(self.state.clock.event())

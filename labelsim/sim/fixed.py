@@ -33,8 +33,9 @@ class FixedVotes:
         found, self.front, self.waiting = _take(
             tasks, worker, self.ring, self.front, self.waiting, self.dealt_to
         )
-        if found < count:
-            self.seen_all.add(worker)
+        if found == count:
+            return tasks
+        self.seen_all.add(worker)
         return tasks[:found]
 
     def observe(

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
 from statistics import NormalDist
 
 import numpy as np
@@ -53,7 +54,9 @@ class Person:
         jitter = 0.0
         if sitting != self.sittings:
             jitter = 0.6 * ((self.length_luck + sitting * _LENGTH_STEP) % 1 - 0.5)
-        trials = max(sitting, round(self.stamina * (sitting + jitter) / self.sittings))
+        trials = round(self.stamina * (sitting + jitter) / self.sittings)
+        if trials < sitting:
+            trials = sitting
         return trials if trials < self.max_answers else int(self.max_answers)
 
     @property
@@ -117,9 +120,9 @@ def recruit(
         first = len(people) - (spare - scenario.people)
         workers = [*range(first, first + group.count), *range(spare, spare + count - group.count)]
         spare += count - group.count
-        for member, traits in enumerate(zip(*(trait.tolist() for trait in own), strict=True)):
-            people.append(Person(workers[member], member, *shared, *traits))
-    order = np.argsort([person.worker for person in people])
+        common = (repeat(value) for value in shared)
+        people += map(Person, workers, range(count), *common, *(trait.tolist() for trait in own))
+    order = np.argsort([person.worker for person in people], kind="stable")
     by_worker = {name: np.concatenate(parts)[order] for name, parts in habits.items()}
     return Crowd([people[place] for place in order.tolist()], by_worker)
 
