@@ -160,13 +160,14 @@ def _alertness(person: np.void, trial: np.void) -> float:
 def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray) -> None:
     person = people[member]
     steps, belief, recent = person["steps"], person["belief"], person["recent"]
+    lessons, kept = person["lessons"], 1 - person["feedback_fade"]
     settled = person["bias"] - person["prevalence_weight"] * _expectation(belief)
     for i in range(len(page)):
         trial = page[i]
         feedback, sensitivity = trial["feedback"], person["sensitivity"]
         if person["fatigue"]:
             sensitivity *= _alertness(person, trial)
-        evidence = sensitivity * signal[trial["task"]] + trial["noise"]
+        evidence = sensitivity * signal[np.uint32(trial["task"])] + trial["noise"]
         prompted = person["suggestion_weight"] * trial["suggestion"]
         if trial["met"] and feedback != NO_FEEDBACK:
             prompted += person["gold_memory"] * trial["met"] * (2 * feedback - 1)
@@ -175,17 +176,18 @@ def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray
         margin = verdict - person["lean"]
         trial["answer"] = person["gain"] * (margin + person["yes_boost"] * max(margin, 0.0))
         recent += person["evidence_rate"] * (evidence - recent)
-        if feedback == NO_FEEDBACK:
-            steps *= 1 - person["feedback_fade"]
-            continue
-        person["lessons"] += 1
-        step = person["step"] * (1 + person["feedback_novelty"] / math.sqrt(person["lessons"]))
-        steps += step * ((verdict > 0) - feedback)
-        if person["learning_rate"]:
+        # Both ways are worked out, because feedback comes at random and a branch on it would stall.
+        taught = feedback != NO_FEEDBACK
+        lessons += taught
+        step = person["step"] * (1 + person["feedback_novelty"] / math.sqrt(lessons))
+        corrected, faded = steps + step * ((verdict > 0) - feedback), steps * kept
+        steps = corrected if taught else faded
+        if person["learning_rate"] and taught:
             belief += person["learning_rate"] * (feedback - belief)
             recent -= person["learning_rate"] * recent
             settled = person["bias"] - person["prevalence_weight"] * _expectation(belief)
     person["steps"], person["belief"], person["recent"] = steps, belief, recent
+    person["lessons"] = lessons
     # Apart from the loop above, whose unpredictable branch would stall these calls.
     for i in range(len(page)):
         page[i]["answer"] = 1 / (1 + math.exp(-page[i]["answer"]))

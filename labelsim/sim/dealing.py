@@ -97,7 +97,7 @@ class Dealer:
         self.hands["production_left"], self.hands["deadline"] = tasks.production, deadline
         self.page = np.zeros(LONGEST_PAGE, TRIAL)
         self.repeats_gold = self.hands["repeats_gold"]
-        self.scratch = np.zeros((DECKS + 2, LONGEST_PAGE + 1), np.int64)
+        self.scratch = np.zeros((DECKS + 3, LONGEST_PAGE + 1), np.int64)
 
     def turn_to(self, worker: int, period: int) -> None:
         """From now on deal this person the production tasks of one period, the first being 1."""
@@ -219,7 +219,7 @@ def _choose_decks(
     for deck in range(DECKS):
         wanted[deck] = 0
     for i in range(count):
-        wanted[chosen[i]] += 1
+        wanted[np.uint32(chosen[i])] += 1
     return wanted[PRODUCTION]
 
 
@@ -243,6 +243,7 @@ def _deal(
     """Returns the length of the page, or -1 if a routed task is no production task."""
     hand, chosen, wanted = hands[worker], scratch[DECKS], scratch[DECKS + 1]
     _choose_decks(scratch, count, hands, worker, mix, length, start)
+    places = scratch[DECKS + 2]
     available = len(routed) if len(routed) else hand["production_left"]
     while wanted[PRODUCTION] > available:
         count -= 1
@@ -268,11 +269,15 @@ def _deal(
                 met = np.int64(lap) if GOLD <= deck <= GOLD_YES else 0
                 hand["repeats_gold"] |= met > 0
                 first = starts[source] + (met << 32)
-                while drawn < need and cursor >> bits == lap:
-                    place = np.int64(_shuffled(cursor, bits, key))
-                    scratch[deck, drawn] = first + place
-                    drawn += place < size
-                    cursor += np.uint64(1)
+                # Shuffled apart from the sifting below, so that it vectorises.
+                tried, left = need - drawn, np.int64((lap + np.uint64(1) << bits) - cursor)
+                tried = left if left < tried else tried
+                for i in range(tried):
+                    places[i] = _shuffled(cursor + np.uint64(i), bits, key)
+                for i in range(tried):
+                    scratch[deck, np.uint32(drawn)] = first + places[i]
+                    drawn += places[i] < size
+                cursor += np.uint64(tried)
             hand["cursor"][deck] = cursor
 
     key, pace, speedup = _hash(hand["key"], np.uint64(DECKS + 1)), hand["pace"], hand["speedup"]
