@@ -57,7 +57,7 @@ class Planning(Section):
     """Of one check in that audit. If set, the audit's price counts in choosing the plan."""
     contests: int | None = Field(None, ge=40, le=10_000)
     """The search plays twice so many, and every other stage scales with it. Unset: 400, falling
-    to 40 for streams of many tasks."""
+    to 36 for streams of many tasks."""
 
     @property
     def miss_rate_to_certify(self) -> float | None:

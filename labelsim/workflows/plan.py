@@ -52,7 +52,8 @@ if TYPE_CHECKING:
     from labelsim.report.page import Report
 
 MAX_TASKS = 200_000
-MOST_CONTESTS, FEWEST_CONTESTS, SHORT_STREAM = 400, 40, 800
+MOST_CONTESTS, FEWEST_CONTESTS, SHORT_STREAM = 400, 36, 800
+FEWEST_FRESH = 20
 SCORES_AS_TASKS = 12_000
 """Weighing a model's scores while a contest runs takes as long as so many more tasks would."""
 _TABLES = ("summary", "frontier", "candidates", "robustness", "experiment")
@@ -131,7 +132,7 @@ def _plan(given: Scenario, runner: Runner) -> Plan:
     work = tasks + SCORES_AS_TASKS * (base.assistant is not None)
     contests = base.plan.contests or _usual_contests(work)
     fresh = reseeded(base, "fresh")
-    finals = Finals(fresh, runner, contests // 2 if limits_of(base) else max(contests // 4, 20))
+    finals = Finals(fresh, runner, max(contests // (2 if limits_of(base) else 4), FEWEST_FRESH))
     runner.expected = search_contests(contests) + 2 * finals.contests
     runner.expected += (len(FRONTIER_STEPS) + len(space)) * finals.glance + contests // 3 * bool(
         undetermined

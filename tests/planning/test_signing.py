@@ -73,7 +73,8 @@ def test_next_takes_the_plan_as_it_is(adaptive, tmp_path):
 
 def test_a_slider_that_the_pilot_never_saw_is_offered_and_not_planned(small):
     pilot = {"contest.response": "binary", "undetermined": ["crowd.people.slider_gain"]}
-    choices = {"plan.responses": None, "plan.votes": [2], "plan.contests": 80}
+    choices = {"plan.responses": None, "plan.votes": [1], "plan.contests": 120}
+    choices |= {"plan.max_miss_rate": None, "costs.miss": 30.0, "costs.judgment": 0.001}
     found = planned(
         small(QUICK | pilot | choices | {"tasks.count": 1000, "plan.methods": ["pooled"]})
     )
@@ -106,6 +107,11 @@ def test_a_workload_a_deadline_and_the_price_of_time_each_limit_the_votes(small)
     )
     late = planned(small(dear | {"contest.deadline": 0.01 * hours}))
     assert not late.limits_met and "the work finished in 0%" in said(late)
+
+
+def test_a_plan_that_labels_everything_positive_says_so(small):
+    found = planned(small(QUICK | {"plan.thresholds": [0.0001], "plan.votes": [5]}))
+    assert any("nearly every task positive" in caveat for caveat in found.caveats)
 
 
 def test_cheap_reviews_are_bought_and_the_budget_covers_them(small):

@@ -8,6 +8,7 @@ from labelsim.report.run.caveats import unchecked
 from labelsim.scenarios.sweeps import swept_keys
 
 FEW_POSITIVES = 10
+NEARLY_ALL = 0.9
 
 
 def caveats(plan: PlanTables) -> Iterator[str]:
@@ -35,6 +36,11 @@ def caveats(plan: PlanTables) -> Iterator[str]:
         yield (
             f"At these prices no contest pays: missing every positive would cost only "
             f"{amount(unlabelled)}. Set costs.miss to what a miss costs you, or plan.max_miss_rate."
+        )
+    if means["false_alarm_rate"] > NEARLY_ALL:
+        yield (
+            "The plan labels nearly every task positive, which needs no crowd. Nothing better was "
+            "found at these prices and limits: loosen them, or fit a larger pilot."
         )
     needed = means["gold_positives"]
     had = plan.baseline["gold_positives"].mean()

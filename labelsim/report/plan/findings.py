@@ -168,10 +168,10 @@ def _expectation(plan: PlanTables) -> str:
 def _workload(plan: PlanTables) -> str:
     means = plan.chosen.mean()
     capped = all(group.max_answers for group in plan.given.crowd.values())
+    busiest = f", and the busiest {BUSIEST} give {means['busiest_share']:.0%} of all"
     return (
         f"About {means['people']:,.0f} people share the work. The busiest gives "
-        f"{means['most_answers']:,.0f} answers, and the busiest {BUSIEST} give "
-        f"{means['busiest_share']:.0%} of all."
+        f"{means['most_answers']:,.0f} answers{busiest * bool(means['people'] > BUSIEST)}."
         + " If nobody would do so much, set the crowd's max_answers."
         * (not capped)
     )

@@ -77,8 +77,8 @@ def readable(plan: PlanTables, table: pd.DataFrame) -> pd.DataFrame:
 def _fresh_contests(plan: PlanTables) -> Part:
     limits = plan.given.plan
     text = (
-        f"Each dot is one of {plan.scenario.replicates} simulated contests that played no part in "
-        "choosing the plan. Running recommended.toml plays the same ones."
+        f"Each dot is one of {plan.scenario.replicates} simulated contests that the search never "
+        "saw. Running recommended.toml plays the same ones."
     )
     figure = contest_scatter(plan.contests, limits.max_miss_rate, limits.max_false_alarm_rate)
     return Part("Fresh contests", [text], {"contests": figure}, comparison(plan))
@@ -87,7 +87,8 @@ def _fresh_contests(plan: PlanTables) -> Part:
 def _frontier(plan: PlanTables) -> Part:
     text = (
         "The least price of errors that was found at each level of spend, scored on fresh "
-        "contests. The plan has the lowest total cost of those that keep the limits."
+        "contests. The plan has the lowest total cost of those that keep the limits, so it lies "
+        "above the line where a limit forces dearer errors."
     )
     given = plan.contests[plan.contests["plan"] == AS_GIVEN].mean(numeric_only=True)
     figure = frontier_figure(plan.frontier, given, plan.given.plan.budget, HOLD)
