@@ -22,7 +22,7 @@ from labelsim.logs.class_spellings import (
     may_mean_no_answer,
     means_no_answer,
 )
-from labelsim.logs.errors import InputError
+from labelsim.logs.errors import InputError, NoClassError
 from labelsim.logs.note_kinds import ReadAs
 from labelsim.logs.options import EMPTY, Options, ask, option
 from labelsim.logs.ticks import PATH, ClassColumn, pieces
@@ -290,9 +290,10 @@ def _check_exists(name: str, spellings: dict[str, str], classes: list[str], sour
     key = class_key(name or EMPTY)
     known = {EMPTY}.union(*map(_levels, spellings))
     if key not in known and not are_yes_or_no([*classes, key]):
-        raise InputError(
+        raise NoClassError(
             f"{source} has no class {quoted(name)}. {suggestion(name, spellings.values())}"
-            f"Give --positive one of {listed(spellings.values())}."
+            f"Give --positive one of {listed(spellings.values())}.",
+            tuple(spellings[key] for key in classes),
         )
 
 

@@ -20,3 +20,12 @@ class UnmatchedError(InputError):
         super().__init__(message)
         self.option = option
         """The keyword of `read_log` that gave the table."""
+
+
+class NoClassError(InputError):
+    """A class that was named is not there."""
+
+    def __init__(self, message: str, classes: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.classes = classes
+        """Those that are."""

@@ -241,3 +241,13 @@ def test_drift_is_told_by_its_kind(plan, real, kinds):
 def test_a_faulty_list_of_tasks_is_refused(plan, tasks, fault):
     with pytest.raises(labelsim.InputError, match=fault):
         labelsim.next_batch(None, tasks=tasks, plan=plan())
+
+
+def test_a_log_in_which_nobody_has_met_a_positive_yet():
+    log = pd.DataFrame({"task": range(20), "worker": "w", "label": "normal"})
+    given = {"tasks": list(range(100)), "plan": "adaptive", "positive": "blast"}
+    step = labelsim.next_batch(log, **given)
+    assert step.tasks["votes"].sum() == 20 and not step.done
+    assert not step.tasks.query("votes > 0")["label"].any()
+    with pytest.raises(labelsim.InputError, match="no class 'blast'"):
+        labelsim.next_batch(log.assign(label=["normal", "blsat"] * 10), **given)

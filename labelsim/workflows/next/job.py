@@ -14,7 +14,7 @@ from labelsim.crowd.answers import UNKNOWN
 from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario
 from labelsim.engine.reviewing import deciding_method
 from labelsim.logs.cells import BLANK, counted, known_column, listed, text
-from labelsim.logs.errors import EmptyError, InputError, NoColumnError, UnmatchedError
+from labelsim.logs.errors import EmptyError, InputError, NoClassError, NoColumnError, UnmatchedError
 from labelsim.logs.names import Names
 from labelsim.logs.options import Opening, of_two_classes
 from labelsim.logs.reading import read_log
@@ -168,6 +168,11 @@ def _answers_so_far(sources: list[Source], options: dict[str, Any]) -> pd.DataFr
         return read_log(sources, **options)
     except UnmatchedError as unmatched:
         return _answers_so_far(sources, options | {unmatched.option: None})
+    except NoClassError as absent:
+        if len(absent.classes) != 1 or not options.get("positive"):
+            raise
+        # On a rare stream, nobody may have met a positive yet.
+        return _answers_so_far(sources, options | {"positive": None, "negative": absent.classes})
     except EmptyError:
         separate = options | dict.fromkeys(("gold", "reviews", "scores"))
         if len(sources) == 1:
