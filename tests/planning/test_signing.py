@@ -73,11 +73,9 @@ def test_next_takes_the_plan_as_it_is(adaptive, tmp_path):
 
 def test_a_slider_that_the_pilot_never_saw_is_offered_and_not_planned(small):
     pilot = {"contest.response": "binary", "undetermined": ["crowd.people.slider_gain"]}
-    choices = {"plan.responses": None, "plan.votes": [1], "plan.contests": 120}
-    choices |= {"plan.max_miss_rate": None, "costs.miss": 30.0, "costs.judgment": 0.001}
-    found = planned(
-        small(QUICK | pilot | choices | {"tasks.count": 1000, "plan.methods": ["pooled"]})
-    )
+    choices = {"plan.responses": None, "plan.votes": [1], "plan.contests": 200}
+    choices |= {"plan.max_miss_rate": None, "costs.miss": 1.0, "costs.judgment": 0.001}
+    found = planned(small(QUICK | pilot | choices | {"tasks.count": 1000}))
     assert set(found.candidates["contest.response"]) == {"binary"}
     assert "no pilot has tested it: a slider would save" in said(found)
     assert set(found.pilots) == {"response"}
