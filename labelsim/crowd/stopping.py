@@ -101,8 +101,8 @@ class Stopping:
         """For each of these tasks, whether it should get an answer."""
         wanted = np.empty(len(tasks), bool)
         _decide(
-            tasks, self.beliefs.tasks, self.score_evidence, self.low, self.high, self.most_votes,
-            self.options, self.prior_odds, self.turn, wanted,
+            tasks.astype(np.int32, copy=False), self.beliefs.tasks, self.score_evidence,
+            self.low, self.high, self.most_votes, self.options, self.prior_odds, self.turn, wanted,
         )  # fmt: skip
         return wanted
 
