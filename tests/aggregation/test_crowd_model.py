@@ -27,10 +27,10 @@ def with_hard_negatives(seed, gold):
     return log.assign(truth=1 * truth[task], gold=task < gold)
 
 
-@pytest.mark.parametrize(("gold", "error"), [(150, 0.02), (0, 0.03)])
-def test_hard_negatives_are_not_taken_for_positives(gold, error):
+@pytest.mark.parametrize(("gold", "error", "logs"), [(150, 0.02, 30), (0, 0.03, 100)])
+def test_hard_negatives_are_not_taken_for_positives(gold, error, logs):
     held, estimates = [], []
-    for seed in range(20):
+    for seed in range(logs):
         result = analyse(with_hard_negatives(seed, gold))
         positive = result.production & (result.log.truth == 1)
         real = [0.03, np.mean(result.probability[positive] <= 0.5)]

@@ -51,7 +51,7 @@ def test_recovers_annotators_sliders_learning_and_pace(crowd_scenario):
         "yes_boost": (0.6, 0.7),
         "slider_gain_spread": (0.55, 0.4),
     }
-    settings = {"gold.share": 0.4, "contest.response": "probability", "labels.votes": 6}
+    settings = {"gold.share": 0.4, "contest.response": "probability", "labels.votes": 10}
     people = {key: true for key, (true, _) in known.items()}
     scenario = crowd_scenario(settings, count=60, seconds=7.0, **people)
     twin, *others = (fit_twin(labelsim.simulate(scenario, run)) for run in range(4))
@@ -59,7 +59,7 @@ def test_recovers_annotators_sliders_learning_and_pace(crowd_scenario):
     fitted = twin.scenario
     assert fitted.crowd["people"].seconds == pytest.approx(7, rel=0.2)
     assert fitted.crowd["people"].seconds_spread == pytest.approx(0.3, abs=0.08)
-    assert (fitted.tasks.count, fitted.tasks.prevalence, fitted.labels.votes) == (1500, 0.4, 6)
+    assert (fitted.tasks.count, fitted.tasks.prevalence, fitted.labels.votes) == (1500, 0.4, 10)
     assert (fitted.gold.share, fitted.gold.prevalence) == pytest.approx((0.4, 0.2), abs=0.02)
     assert fitted.gold.feedback and fitted.contest.response == "probability"
     assert not set(reasons(twin)) & set(known)
@@ -93,8 +93,8 @@ def test_intervals_narrow_as_the_log_grows(plain_log):
 
 
 def test_feedback_that_teaches_nothing_overrules_the_usual_step(crowd_scenario):
-    settings = {"gold.share": 0.5, "gold.prevalence": 0.7, "labels.votes": 5}
-    log = labelsim.simulate(crowd_scenario(settings, feedback_step=0.0))
+    settings = {"gold.share": 0.5, "gold.prevalence": 0.95, "gold.count": 3000, "labels.votes": 12}
+    log = labelsim.simulate(crowd_scenario(settings, feedback_step=0.0, count=150, sensitivity=1.2))
     assert estimates(fit_twin(log)).loc["feedback_step", "estimate"] < 0.025
     unordered = fit_twin(log.drop(columns=["trial", "time"]))
     assert "`trial`" in reasons(unordered)["feedback_step"]
