@@ -4,11 +4,11 @@ import math
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from labelsim.agents.cues import Directions, Exits, Splits, Ties, Tree, grow_tree, learn_cues
 from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
+from labelsim.compiled import compiled
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.section import Section, Share
 
@@ -154,7 +154,7 @@ class Tallying(_Heuristic):
         return Tree(voters, [_VOTE] * len(voters))
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _decide(
     plan: np.ndarray, evidence: np.ndarray, hidden: np.ndarray, shift: float, base_rate: float
 ) -> float:
@@ -180,7 +180,7 @@ def _decide(
     return answer
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _judge(
     page: np.ndarray,
     people: np.ndarray,

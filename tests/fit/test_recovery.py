@@ -93,8 +93,10 @@ def test_intervals_narrow_as_the_log_grows(plain_log):
 
 
 def test_feedback_that_teaches_nothing_overrules_the_usual_step(crowd_scenario):
-    settings = {"gold.share": 0.5, "gold.prevalence": 0.95, "gold.count": 3000, "labels.votes": 12}
-    log = labelsim.simulate(crowd_scenario(settings, feedback_step=0.0, count=150, sensitivity=1.2))
+    """Under one steady prevalence, steps that fade fast would look much like none."""
+    blocks = [{"trials": 40, "gold_share": 0.6, "gold_prevalence": share} for share in (0.1, 0.9)]
+    settings = {"contest.blocks": blocks, "contest.cycles": 20, "labels.votes": 5}
+    log = labelsim.simulate(crowd_scenario(settings, feedback_step=0.0, sensitivity=1.5))
     assert estimates(fit_twin(log)).loc["feedback_step", "estimate"] < 0.025
     unordered = fit_twin(log.drop(columns=["trial", "time"]))
     assert "`trial`" in reasons(unordered)["feedback_step"]

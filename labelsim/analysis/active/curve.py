@@ -1,11 +1,11 @@
 """Scoring a learner against the truth, after each retraining."""
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
 from labelsim.analysis.active.learner import Learner
 from labelsim.analysis.metrics import score
+from labelsim.compiled import compiled
 
 _UNSCORED = -1
 CURVE_POINTS = 60
@@ -74,7 +74,7 @@ class Curve:
         return np.searchsorted([mark[0] for mark in self.marks], labels, "right") - 1
 
 
-@njit(cache=True)
+@compiled()
 def _errors(scores: np.ndarray, key: np.ndarray) -> tuple[int, int]:
     misses = false_alarms = 0
     for row in range(len(key)):

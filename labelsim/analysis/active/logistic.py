@@ -6,7 +6,8 @@ so one more row takes a few BFGS steps.
 """
 
 import numpy as np
-from numba import njit
+
+from labelsim.compiled import compiled
 
 _WEIGHTS, _GRADIENT, _STEP, _TRIED, _NEW_GRADIENT, _SCRATCH = range(6)
 _LABELS, _RESIDUALS = range(2)
@@ -42,7 +43,7 @@ class Logistic:
         return self._scores
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _combine(columns: np.ndarray, weights: np.ndarray, count: int, out: np.ndarray) -> None:
     for i in range(count):
         out[i] = 0.0
@@ -52,7 +53,7 @@ def _combine(columns: np.ndarray, weights: np.ndarray, count: int, out: np.ndarr
             out[i] += weight * column[i]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
     total = 0.0
     for i in range(count):
@@ -60,7 +61,7 @@ def _dot(left: np.ndarray, right: np.ndarray, count: int) -> float:
     return total
 
 
-@njit(cache=True, fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def _sigmoid(score: float) -> float:
     """Good to 1e-11. A series and repeated squaring vectorise, which `math.exp` does not."""
     x = min(max(-score, -36.0), 36.0) / 64
@@ -72,7 +73,7 @@ def _sigmoid(score: float) -> float:
     return 1 / (1 + power)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _add_row(
     columns: np.ndarray, row: int, label: float, vectors: np.ndarray, inverse: np.ndarray
 ) -> None:
@@ -89,7 +90,7 @@ def _add_row(
             inverse[j, k] -= shrink * pull[j] * pull[k]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _slope(
     design: np.ndarray, per_row: np.ndarray, count: int, vectors: np.ndarray, length: float
 ) -> float:
@@ -106,7 +107,7 @@ def _slope(
     return -_dot(gradient, vectors[_STEP], width)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _move(vectors: np.ndarray, inverse: np.ndarray) -> None:
     """Go to the point last tried, and correct the inverse curvature by what the way showed."""
     width, moved, change, pull = len(inverse), vectors[_TRIED], vectors[_STEP], vectors[_SCRATCH]
@@ -125,7 +126,7 @@ def _move(vectors: np.ndarray, inverse: np.ndarray) -> None:
             inverse[j, k] += along * moved[k] - across * pull[k]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _refit(
     columns: np.ndarray,
     rows: np.ndarray,

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import compiled
 from labelsim.scenarios.active import Active
 
 LARGEST_EXACT_POOL = 10_000
@@ -47,13 +47,12 @@ class Pool:
 
     def take(self, scores: np.ndarray, trained: bool, out: np.ndarray) -> None:
         """Fill `out` with the next rows to query, given every row's log-odds."""
-        _take(
-            *(self.rows, self.open, scores, trained and self.informed),
-            *(self.columns, self.similarity, self.neighbours, self.density, out),
-        )
+        informed = trained and self.informed
+        density = self.columns, self.similarity, self.neighbours, self.density
+        _take(self.rows, self.open, scores, informed, *density, out)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _add_neighbours(
     columns: np.ndarray, first: int, end: int, similarity: int, sign: float, density: np.ndarray
 ) -> None:
@@ -77,7 +76,7 @@ def _add_neighbours(
                 total[i] += sign * (1 - squared[i] / 4)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _least_certain(rows: np.ndarray, is_open: np.ndarray, scores: np.ndarray) -> int:
     """With two classes, entropy is highest where the log-odds are nearest zero."""
     chosen, least = -1, math.inf
@@ -88,7 +87,7 @@ def _least_certain(rows: np.ndarray, is_open: np.ndarray, scores: np.ndarray) ->
     return chosen
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _most_informative(
     rows: np.ndarray, is_open: np.ndarray, scores: np.ndarray, density: np.ndarray
 ) -> int:
@@ -104,7 +103,7 @@ def _most_informative(
     return chosen
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _take(
     rows: np.ndarray,
     is_open: np.ndarray,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
 from labelsim.analysis.cnn.features import backbone_of
 from labelsim.analysis.cnn.fits import Setting, TrainingSet
 from labelsim.analysis.cnn.shared_cache import digest
+from labelsim.compiled import compiled
 from labelsim.scenarios.model import Model
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def fit_heads(
     return weights, training.base_log_odds + heads[..., -1] - (weights * centre).sum(axis=-1)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _adam(
     inputs: np.ndarray,
     labels: np.ndarray,
@@ -115,7 +115,7 @@ def _adam(
     return kept
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _errors(
     inputs: np.ndarray,
     labels: np.ndarray,
@@ -135,7 +135,7 @@ def _errors(
         errors[i] = (probability - labels[chosen[i]]) / len(chosen)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _gradient(
     inputs: np.ndarray,
     chosen: np.ndarray,
@@ -152,7 +152,7 @@ def _gradient(
             gradient[j] += error * row[j]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _step(
     weights: np.ndarray,
     means: np.ndarray,

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from labelsim.analysis.methods.dawid_skene_classes import fit_classes
 from labelsim.analysis.methods.protocol import Estimate, each_crowd
+from labelsim.compiled import compiled
 from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.classes.cells import Cells, vote_shares
 from labelsim.notes import Note
@@ -35,7 +35,7 @@ def dawid_skene(answers: Answers) -> Estimate:
 DAWID_SKENE = each_crowd(dawid_skene, many_classes=True)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _fit(
     cells: np.ndarray, starts: np.ndarray, gold_truth: np.ndarray, workers: int, tolerance: float
 ) -> np.ndarray:

@@ -4,8 +4,8 @@ Tables have a row for each cell of `crowd.classes.cells`, and a column for each 
 """
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import compiled
 from labelsim.crowd.answers import UNKNOWN
 
 _PRODUCT_OF = 30
@@ -16,7 +16,7 @@ _MARGIN = 1e-12
 _FAST = {"reassoc", "contract", "arcp", "nnan", "nsz"}
 
 
-@njit(cache=True, error_model="numpy", fastmath=_FAST)
+@compiled(error_model="numpy", fastmath=_FAST)
 def fit_classes(
     belief: np.ndarray,
     cell: np.ndarray,
@@ -80,7 +80,7 @@ def fit_classes(
             shares[k], found[k] = found[k] / production, 0.5
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _weigh_in_logs(
     product: np.ndarray, shares: np.ndarray, chance: np.ndarray, cells: np.ndarray
 ) -> float:
@@ -95,13 +95,13 @@ def _weigh_in_logs(
     return scale
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _renew(
     chance: np.ndarray,
     counts: np.ndarray,
     worker_starts: np.ndarray,
     smoothing: float,
-    stride: float,
+    stride: np.float32,
 ) -> None:
     """Turn the counts into chances, and empty them."""
     classes = counts.shape[1]

@@ -7,8 +7,8 @@ class that they really gave, has no more rows than the log has answers.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import compiled
 from labelsim.crowd.answers import Answers, offsets
 
 
@@ -51,7 +51,7 @@ def tally(answers: Answers, weight: np.ndarray) -> np.ndarray:
     return _tally(answers.task, answers.value, weight, answers.tasks, answers.classes)
 
 
-@njit(cache=True)
+@compiled()
 def _tally(
     task: np.ndarray, said: np.ndarray, weight: np.ndarray, tasks: int, classes: int
 ) -> np.ndarray:

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from labelsim.compiled import compiled
 
 _PRODUCT_OF = 6
 """So many chances can be multiplied in single precision before a logarithm must be taken."""
@@ -34,7 +35,7 @@ class Confusions(NamedTuple):
     """The number of answers that `usual` is worth."""
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def weigh(rows: Rows, table: Confusions, counted: np.ndarray, power: np.ndarray) -> np.ndarray:
     """Tasks x classes: the answers' likelihood to a `power`.
 
@@ -75,7 +76,7 @@ def weigh(rows: Rows, table: Confusions, counted: np.ndarray, power: np.ndarray)
     return likelihood
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def count(rows: Rows, table: Confusions, belief: np.ndarray) -> tuple[np.ndarray, ...]:
     """New `counts` and `met`, of answers that were not copied, and each worker's copied ones."""
     counts, met = np.zeros_like(table.counts), np.zeros_like(table.met)
@@ -99,7 +100,7 @@ def count(rows: Rows, table: Confusions, belief: np.ndarray) -> tuple[np.ndarray
     return counts, met, copies
 
 
-@njit(cache=True, error_model="numpy", fastmath=True, inline="always")
+@compiled(error_model="numpy", fastmath=True, inline="always")
 def _unaided(chance: np.float32, copied: np.float32) -> np.float32:
     """The chance that an answer which agrees with the suggestion was the worker's own."""
     own = chance * (np.float32(1) - copied)

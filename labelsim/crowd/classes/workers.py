@@ -7,8 +7,8 @@ is shown a model's suggestion may also just copy it.
 """
 
 import numpy as np
-from numba import njit
 
+from labelsim.compiled import compiled
 from labelsim.crowd.answers import Answers
 from labelsim.crowd.classes.cells import Cells, normalised, tally
 from labelsim.crowd.classes.e_step import Confusions, Rows, count, weigh
@@ -121,7 +121,7 @@ class ConfusionFit:
         return (self.copying[self.answers.worker] * self.agrees).astype(np.float32)
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _explain(
     table: Confusions, habits: np.ndarray, crowd: np.ndarray, taste: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +146,7 @@ def _explain(
     return by_habit, confused
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def _informedness(table: Confusions, shares: np.ndarray) -> np.ndarray:
     """Per cell: how much likelier the answer is on its own class than on others (Youden's J)."""
     gap = np.empty(len(table.counts), np.float32)

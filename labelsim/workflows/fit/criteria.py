@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from labelsim.agents.protocol import NO_FEEDBACK
+from labelsim.compiled import compiled
 from labelsim.workflows.fit.pilot import DEFAULTS, History
 
 
@@ -42,7 +42,7 @@ def expected_criteria(
     return Criteria(mean[history.places], variance[history.places])
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_steps(
     mean: np.ndarray,
     variance: np.ndarray,
