@@ -41,7 +41,7 @@ def labelled_pictures(data, count):
     random = np.random.default_rng(0)
     if data is None:
         truth = (random.random(count) < 0.2).astype(int)
-        pictures = list(map(Cell, truth.tolist(), random.standard_normal(count).tolist()))
+        pictures = list(map(Cell, truth.tolist(), random.normal(0, 0.2, count).tolist()))
     else:
         images = read_images(data / "cells" / "labels.csv")
         truth, pictures = images.truth([], "")[:count], list(map(Photo, images.files[:count]))

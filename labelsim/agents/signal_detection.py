@@ -9,6 +9,7 @@ from pydantic import Field
 from scipy.special import ndtr
 
 from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
+from labelsim.agents.tasks import TaskSet
 from labelsim.compiled import kernel
 from labelsim.scenarios.presets import PRESETS
 from labelsim.scenarios.section import Section, Share
@@ -94,6 +95,15 @@ def hardness(normal: np.ndarray, spread: float, misleading: float) -> np.ndarray
     return np.interp(ndtr(normal), below, grid)
 
 
+def task_hardness(tasks: TaskSet, settings: SignalDetectionSettings) -> np.ndarray:
+    hard = np.empty(len(tasks))
+    for truth, side in enumerate((-1, 1)):
+        own = np.flatnonzero(tasks.truth == truth)
+        spread = settings.difficulty * (1 + side * settings.difficulty_contrast)
+        hard[own] = hardness(tasks.difficulty[own], spread, settings.misleading)
+    return hard
+
+
 class SignalDetection:
     Settings: ClassVar[type[Section]] = SignalDetectionSettings
 
@@ -117,13 +127,8 @@ class SignalDetection:
         people["belief"] = 0.5
 
         tasks = cohort.tasks
-        self.signal = np.empty(len(tasks))
+        self.signal = (2 * tasks.truth - 1) * (0.5 - task_hardness(tasks, settings))
         """What each task looks like, per unit of sensitivity."""
-        for truth, side in enumerate((-1, 1)):
-            own = np.flatnonzero(tasks.truth == truth)
-            spread = settings.difficulty * (1 + side * settings.difficulty_contrast)
-            hard = hardness(tasks.difficulty[own], spread, settings.misleading)
-            self.signal[own] = side * (0.5 - hard)
 
     def answer(self, member: int, page: np.ndarray) -> None:
         _judge(page, self.people, member, self.signal)

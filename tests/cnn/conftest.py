@@ -71,7 +71,7 @@ def photos(tmp_path):
         truth = number % 2
         file = tmp_path / "cells" / ("mature", "blast")[truth] / f"{number:02}.png"
         file.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(Cell(truth, difficulty).pixels(32)).save(file)
+        Image.fromarray(Cell(truth, 0.2 * difficulty).pixels(32)).save(file)
         rows.append(f"{file.parent.name}/{file.name},{truth},p{number // 4},{difficulty}")
     (tmp_path / "cells" / "list.csv").write_text("\n".join(rows))
     return tmp_path / "cells"

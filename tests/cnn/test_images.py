@@ -8,10 +8,12 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import labelsim
-from labelsim.analysis.cnn.cells import Cell
+from labelsim.agents.signal_detection import SignalDetection
+from labelsim.analysis.cnn.cells import Cell, _Slide
 from labelsim.analysis.cnn.difficulty import held_out_hardness
 from labelsim.analysis.cnn.pictures import Photo, stacked
 from labelsim.engine.portable import portable
+from labelsim.engine.scoring import ScoredContest
 from labelsim.engine.tasks.image_split import share_out
 from labelsim.engine.tasks.images import image_features, image_groups, image_tasks, task_pictures
 from labelsim.logs.errors import InputError
@@ -178,12 +180,28 @@ def test_a_model_finds_the_images_hard_that_look_like_the_other_class():
 
 def test_a_hard_drawn_cell_looks_like_the_other_class():
     def nucleus(truth, difficulty):
-        cells = [Cell(truth, difficulty + step / 100) for step in range(15)]
+        cells = [Cell(truth, difficulty, specimen=number) for number in range(15)]
         return (stacked(cells, 32)[..., 1] < 100).mean()
 
-    assert nucleus(1, -1.5) > nucleus(1, 0) > nucleus(1, 1.5)
-    assert nucleus(0, -1.5) < nucleus(0, 0) < nucleus(0, 1.5) < nucleus(1, 0)
+    assert nucleus(1, -0.4) > nucleus(1, 0) > nucleus(1, 0.4)
+    assert nucleus(0, -0.4) < nucleus(0, 0) < nucleus(0, 0.4) < nucleus(1, 0)
     np.testing.assert_array_equal(Cell(0, 0.3, 1).pixels(32), np.rot90(Cell(0, 0.3).pixels(32)))
+
+
+def test_cells_are_drawn_from_the_signal_that_the_keenest_people_perceive(scenario, monkeypatch):
+    keen = {"count": 6, "difficulty": 0.1, "difficulty_contrast": 0.5, "misleading": 0.1}
+    arm = scenario(crowd={"dull": {"count": 6, "difficulty": 0.4}, "keen": keen})
+    perceived, make = {}, SignalDetection.__init__
+
+    def note(people, settings, cohort):
+        make(people, settings, cohort)
+        perceived[settings.difficulty] = people.signal
+
+    monkeypatch.setattr(SignalDetection, "__init__", note)
+    tasks, drawn = ScoredContest(arm, 0).outcome.tasks, []
+    monkeypatch.setattr(_Slide, "add_white_cell", lambda _, likeness: drawn.append(likeness))
+    stacked(task_pictures(arm, tasks, np.arange(len(tasks))), 32)
+    np.testing.assert_allclose(drawn, perceived[0.1])
 
 
 def test_a_photo_s_turn_does_not_betray_its_class(photos, scenario):

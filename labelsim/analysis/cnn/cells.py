@@ -5,10 +5,7 @@ from hashlib import sha256
 
 import numpy as np
 from PIL import Image
-
-OVERLAP = 0.3
-"""How far one unit of difficulty moves a cell, as a share of the gap between the classes."""
-_TRAIT_NOISE = 0.2
+from scipy.special import expit
 
 _SLIDE = (243, 229, 220)
 _RED_CELL = (218, 158, 156)
@@ -27,17 +24,19 @@ class Cell:
 
     truth: int
     difficulty: float
+    """How far it lies toward the other class, whose usual cell is at 1."""
     turns: int = 0
+    specimen: int = 0
+    """Tells apart cells that are equally hard."""
 
     @property
     def key(self) -> str:
         return repr(self)
 
     def pixels(self, size: int) -> np.ndarray:
-        # Rotations share a difficulty and other tasks do not, so it also seeds the details.
-        seed = sha256(f"{self.difficulty!r}\0".encode()).hexdigest()[:32]
+        seed = sha256(f"{self.difficulty!r} {self.specimen}".encode()).hexdigest()[:32]
         random = np.random.default_rng(int(seed, 16))
-        likeness = (2 * self.truth - 1) * (0.5 - OVERLAP * self.difficulty)
+        likeness = (2 * self.truth - 1) * (0.5 - self.difficulty)
         slide = _Slide(size, random)
         slide.add_red_cells()
         slide.add_white_cell(likeness)
@@ -66,23 +65,22 @@ class _Slide:
 
     def add_white_cell(self, likeness: float) -> None:
         """`likeness` is 0.5 for a usual blast and -0.5 for a usual mature cell."""
-        traits = likeness + _TRAIT_NOISE * self.random.standard_normal(6)
-        large, blue, filled, round_, smooth, nucleoli = (1 / (1 + np.exp(-2.5 * traits))).tolist()
-        centre, radius = self._somewhere(0, 0.08), 0.42 + 0.24 * large
+        blast = float(expit(2.5 * likeness))  # every trait is this far toward a blast's
+        centre, radius = self._somewhere(0, 0.08), 0.42 + 0.24 * blast
         body = self._blob(centre, radius, 0.025)
-        self._paint(body, _MATURE_CYTOPLASM + blue * (_BLAST_CYTOPLASM - _MATURE_CYTOPLASM))
-        self._paint(body * (1 - blue) * np.clip(self._texture(48) - 0.4, 0, 1), _GRANULE)
+        self._paint(body, _MATURE_CYTOPLASM + blast * (_BLAST_CYTOPLASM - _MATURE_CYTOPLASM))
+        self._paint(body * (1 - blast) * np.clip(self._texture(48) - 0.4, 0, 1), _GRANULE)
 
-        core = radius * (0.55 + 0.36 * filled)
+        core = radius * (0.55 + 0.36 * blast)
         centre += self._somewhere(0, 0.6 * (radius - core))
-        notch = centre + core * self._somewhere(1, 1) * (0.35 + 1.3 * round_)
-        nucleus = body * self._blob(centre, core, 0.02 + 0.08 * (1 - round_))
+        notch = centre + core * self._somewhere(1, 1) * (0.35 + 1.3 * blast)
+        nucleus = body * self._blob(centre, core, 0.02 + 0.08 * (1 - blast))
         nucleus *= 1 - _inside(np.abs(self.places - notch) / (0.55 * core))
-        self._paint(nucleus, _MATURE_NUCLEUS + smooth * (_BLAST_NUCLEUS - _MATURE_NUCLEUS))
-        self.canvas += nucleus * self._texture(24) * (3 + 22 * (1 - smooth))
+        self._paint(nucleus, _MATURE_NUCLEUS + blast * (_BLAST_NUCLEUS - _MATURE_NUCLEUS))
+        self.canvas += nucleus * self._texture(24) * (3 + 22 * (1 - blast))
         for _ in range(self.random.integers(1, 4)):
             distance = np.abs(self.places - centre - self._somewhere(0.1 * core, 0.6 * core))
-            self._paint(nucleus * nucleoli**2 * _inside(distance / (0.16 * core)), _NUCLEOLUS)
+            self._paint(nucleus * blast**2 * _inside(distance / (0.16 * core)), _NUCLEOLUS)
 
     def photograph(self) -> np.ndarray:
         stain = self.random.normal(1, 0.015, (3, 1, 1)) * self.random.normal(1, 0.025)

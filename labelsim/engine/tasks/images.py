@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from labelsim.agents.signal_detection import SignalDetectionSettings, task_hardness
 from labelsim.agents.tasks import TaskSet
 from labelsim.analysis.cnn import require_extra
 from labelsim.analysis.cnn.cells import Cell
@@ -104,10 +105,8 @@ def task_groups(scenario: Scenario, tasks: TaskSet) -> np.ndarray:
 
 def task_pictures(scenario: Scenario, tasks: TaskSet, rows: np.ndarray) -> list[Picture]:
     if scenario.tasks.images is None:
-        looks = (
-            column[rows].tolist() for column in (tasks.truth, tasks.difficulty, tasks.rotation)
-        )
-        return list(map(Cell, *looks))
+        looks = tasks.truth, task_hardness(tasks, _keenest(scenario)), tasks.rotation, tasks.source
+        return list(map(Cell, *(column[rows].tolist() for column in looks)))
     files, turns = image_files(scenario), _turns(scenario, tasks)
     return [Photo(files[tasks.source[row]], int(turns[row])) for row in rows]
 
@@ -126,6 +125,16 @@ def image_features(
     needed, which = np.unique(_turns(scenario, tasks)[rows], return_inverse=True)
     by_turn = np.array([_turned_features(images, turns, model) for turns in needed.tolist()])
     return by_turn[which, tasks.source[rows]]
+
+
+def _keenest(scenario: Scenario) -> SignalDetectionSettings:
+    """Those to whom the classes overlap least, so that nobody sees more than a drawn cell holds."""
+    groups = [
+        SignalDetectionSettings(**group.model_extra or {})
+        for group in scenario.crowd.values()
+        if group.model == "signal-detection" and group.count
+    ]
+    return min(groups, key=lambda people: people.difficulty, default=SignalDetectionSettings())
 
 
 def _turns(scenario: Scenario, tasks: TaskSet) -> np.ndarray:

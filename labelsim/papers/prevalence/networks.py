@@ -87,7 +87,7 @@ def cnn_checks(studies: Studies) -> Iterator[Check]:
             f"{name} {STAGES[stage].lower()} at {gold:.0%} gold" for name, gold, stage in sides
         )
         check = f"{'Miss rate' if metric == MISS else 'ECE'}: {higher} minus {lower}"
-        return exceeds(claim, "predicted", check, *(studies.field(*side, metric) for side in sides))
+        return exceeds(claim, "guided", check, *(studies.field(*side, metric) for side in sides))
 
     rare, balanced = GOLD
     for variant in VARIANTS:
