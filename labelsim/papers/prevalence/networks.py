@@ -43,7 +43,7 @@ def reproduce_cnn(
     """On the real cells in `data`, or on drawn ones. `overrides` sets keys of the scenario."""
     images: dict[str, Any] = {"model.image_size": 96}
     if data is not None:
-        images = {"tasks.images": str(data / "cells" / "labels.csv"), "model.image_size": 224}
+        images = {"tasks.images": str(data / "cells" / "labels.csv")}
     scenario = load_scenario(
         "study2", {"seed": seed, **_ONE_CROWD, **_PAPER_REPEATS, **images, **(overrides or {})}
     )
@@ -70,9 +70,11 @@ def reproduce_cnn(
             "are judged. The people are simulated. Bars are 95% intervals of the mean over "
             f"{scenario.replicates} contests.",
             f"The networks reach a mean AUC of {auc['cnn']:.3f}, and their labels "
-            f"{auc['crowd']:.3f}. Where C4 to C6 miss, the likely reason is that a frozen head "
-            "gives like images their average label. That pulls its probabilities toward the base "
-            "rate, which adds misses and can even lower a biased crowd's ECE.",
+            f"{auc['crowd']:.3f}. C4 to C6 need a network that ranks the images better than its "
+            "labels do. One that ranks them worse pulls its probabilities toward the base rate, "
+            "which adds misses and can even lower a biased crowd's ECE. C5 also turns on how "
+            "boldly the simulated people use the slider. The claims were in view when the drawn "
+            "cells were designed.",
         ],
         {"cnn-and-labels": metric_lines(points, ERRORS, "", colours_for(list(VARIANTS)))},
     )
