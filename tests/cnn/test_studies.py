@@ -25,7 +25,7 @@ def test_resnet18_learns_the_built_in_task_and_inherits_the_labels_bias():
     """The one test that downloads."""
     results = labelsim.run(labelsim.load_scenario("cnn", {"replicates": 1}), jobs=1)
     scores = results.summary.query("stage == 'cnn'").set_index(["metric", "method"])["mean"]
-    assert scores["auc"].between(0.85, 0.995).all()
+    assert (scores["auc"] > 0.98).all()
     assert scores["miss_rate", "worker-llo"] > scores["miss_rate", "worker-crowd-llo"] + 0.1
     assert "Crowd recalibration takes the network's misses" in results.findings[-1]
     assert {"cnn-errors", "cnn-calibration"} <= set(results.figures)
