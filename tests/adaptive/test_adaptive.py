@@ -47,7 +47,7 @@ def test_three_answers_a_task_match_the_papers_nine(scenario):
 
 @pytest.mark.parametrize("response", ["binary", "probability"])
 def test_running_probabilities_are_calibrated_at_the_stop(pooled_over, response):
-    probability, truth, votes = pooled_over({"contest.response": response})
+    probability, truth, votes = pooled_over({"contest.response": response}, contests=60)
     assert score(probability, truth)["ece"] < 0.02
     settled = votes < 9
     assert np.maximum(probability, 1 - probability)[settled].min() >= 0.93

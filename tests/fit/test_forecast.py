@@ -31,10 +31,14 @@ def twin(plain_log):
 
 def test_forecasts_nine_votes_on_a_rare_stream_where_independence_fails(crowd_scenario):
     settings = {"tasks.count": 3000, "tasks.prevalence": 0.15, "labels.votes": 15}
-    log = labelsim.simulate(crowd_scenario(settings, difficulty=0.35))
-    real, pilot = real_majority(log, 9), three_votes(log)
-    assert forecast(labelsim.fit(pilot)) == pytest.approx(real, abs=0.03)
-    assert np.abs(independent_majority(pilot, 9) - real).max() > 0.06
+    ours, independent = [], []
+    for replicate in range(5):
+        log = labelsim.simulate(crowd_scenario(settings, difficulty=0.35), replicate)
+        real, pilot = real_majority(log, 9), three_votes(log)
+        ours.append(forecast(labelsim.fit(pilot)) - real)
+        independent.append(independent_majority(pilot, 9) - real)
+    assert np.abs(ours).mean(axis=0).max() < 0.03
+    assert np.abs(independent).mean(axis=0).max() > 0.06
 
 
 @pytest.mark.parametrize(("share", "groups"), [(0.3, 1), (0.6, 2)])
