@@ -32,7 +32,7 @@ def twin(plain_log):
 def test_forecasts_nine_votes_on_a_rare_stream_where_independence_fails(crowd_scenario):
     settings = {"tasks.count": 3000, "tasks.prevalence": 0.15, "labels.votes": 15}
     ours, independent = [], []
-    for replicate in range(5):
+    for replicate in range(10):
         log = labelsim.simulate(crowd_scenario(settings, difficulty=0.35), replicate)
         real, pilot = real_majority(log, 9), three_votes(log)
         ours.append(forecast(labelsim.fit(pilot)) - real)
