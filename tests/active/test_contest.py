@@ -146,7 +146,8 @@ def test_a_registered_classifier_runs_inside_the_contest(monkeypatch):
     monkeypatch.setitem(CLASSIFIERS.registered, "exact", exact)
     keys = {"tasks.count": 100, "active.budget": 30}
     theirs = scores(arm(**keys, **{"active.classifier": "exact"}))
-    assert theirs == pytest.approx(scores(arm(**keys)), abs=1e-3)
+    # A test task that lies on the boundary may fall either way, at a step of the curve.
+    assert theirs == pytest.approx(scores(arm(**keys)), abs=1e-3, rel=3e-3)
     assert not hasattr(exact, "coef_")
 
 

@@ -93,7 +93,7 @@ def test_the_work_goes_to_good_people(scenario, play, gold):
         "careless": {"count": 40, "sensitivity": 0.0, "sensitivity_spread": 0.0},
     }
     mixed, shares = scenario({"crowd": crowd, "gold.share": gold}), []
-    for replicate in range(4):
+    for replicate in range(20):
         outcome, _ = play(mixed, replicate)
         good = [person.worker for person in outcome.people if person.group == "good"]
         shares.append(outcome.table["worker"].isin(good).mean())

@@ -27,8 +27,8 @@ def test_streams_have_their_share_and_prevalence_and_only_gold_gives_feedback(sc
 
 @pytest.mark.parametrize("trials", [250, 600, 900])
 def test_trials_is_the_mean_that_people_end_up_giving(scenario, trials):
-    crowd = {"crowd.people.count": 1500, "crowd.people.trials": trials, "contest.min_trials": 0}
-    assert len(labelsim.simulate(scenario(crowd))) / 1500 == pytest.approx(trials, rel=0.03)
+    crowd = {"crowd.people.count": 6000, "crowd.people.trials": trials, "contest.min_trials": 0}
+    assert len(labelsim.simulate(scenario(crowd))) / 6000 == pytest.approx(trials, rel=0.03)
 
 
 @pytest.mark.parametrize("batch", [1, 7, 100])

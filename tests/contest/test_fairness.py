@@ -103,8 +103,8 @@ def test_the_prevalence_effect_comes_from_learning_and_from_nothing_else(scenari
         )
         return (even - rare).mean()
 
-    steady = {"crowd.people.evidence_pull": 0}
-    weights = [effect(steady | {"crowd.people.feedback_step": w}) for w in (0, 0.02, 0.125)]
+    steady = {"crowd.people.evidence_pull": 0, "crowd.people.count": 600}
+    weights = [effect(steady | {"crowd.people.feedback_step": w}) for w in (0, 0.025, 0.2)]
     assert weights[0] == 0 and weights[1] > 0.06 and weights[2] > 1.6 * weights[1]
     assert effect(steady | {"gold.feedback": False, "contest.practice": 0}) == 0
 

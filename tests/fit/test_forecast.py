@@ -41,6 +41,12 @@ def test_forecasts_nine_votes_on_a_rare_stream_where_independence_fails(crowd_sc
     assert np.abs(independent).mean(axis=0).max() > 0.06
 
 
+def test_a_crowd_that_is_weak_because_its_tasks_are_hard_has_no_guessers(crowd_scenario):
+    weak = {"count": 150, "sensitivity": 0.0, "sensitivity_spread": 2.5, "difficulty": 1.5}
+    log = labelsim.simulate(crowd_scenario({"labels.votes": 6}, **weak))
+    assert list(labelsim.fit(log).crowd) == ["people"]
+
+
 @pytest.mark.parametrize(("share", "groups"), [(0.3, 1), (0.6, 2)])
 def test_a_few_busy_guessers_count_by_their_answers(crowd_scenario, share, groups):
     log = labelsim.simulate(crowd_scenario({"labels.votes": 10, "tasks.count": 5000}, count=100))

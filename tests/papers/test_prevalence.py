@@ -80,7 +80,7 @@ def test_the_scorecard_on_a_seed_that_no_fit_used(tmp_path, monkeypatch):
     [
         (people.under_feedback, 0.03),
         (people.when_paid, 0.04),
-        (people.on_a_rare_stream, 0.06),  # its real miss rate has a standard error of 0.047
+        (people.on_a_rare_stream, 0.05),  # its real miss rate has a standard error of 0.047
         (twins.feedback_or_not, 0.05),
     ],
 )

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import labelsim
 from labelsim import ScenarioError
 from labelsim.cli import app
-from labelsim.planner.trials import reseeded
+from labelsim.planner.trials import HOLD, reseeded
 from labelsim.scenarios.files import scenario_text
 
 SKILL = "crowd.people.sensitivity"
@@ -199,7 +199,7 @@ def test_a_winner_that_fails_its_fresh_contests_gives_way_to_a_safer_one(small, 
     monkeypatch.setattr("labelsim.planner.finals.MORE_ASSURANCE", (0.0, 2.5))
     found = labelsim.plan(scenario, jobs=1)
     (first, failed), *_ = found.finalists.items()
-    assert failed["limits_held"].mean() < 0.8
+    assert failed["limits_held"].mean() < HOLD
     assert found.limits_met and found.scenario.threshold < first.threshold
 
 

@@ -97,6 +97,8 @@ def when_paid(data: Path) -> Compared:
 def on_a_rare_stream(data: Path) -> Compared:
     """Predict the answers that followed the stretches with the fewest positives, from the rest."""
     trials = _read(data / "crowd" / "citations.csv", ["trial"])
+    # So few positives are left out that the luck of drawing their difficulties would decide.
+    trials["difficulty"] = 0.0
     before = trials.groupby("worker")["truth"].transform(
         lambda truth: truth.shift().rolling(STRETCH).mean()
     )

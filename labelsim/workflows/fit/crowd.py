@@ -17,7 +17,7 @@ _SPREADS = ("sensitivity_spread", "bias_spread")
 # Sensitivities cut off at zero describe fewer careless answers than this as well as guessers do.
 _MOST_CARELESS = 0.45
 # Unless the others see this well, the careless are only the lower half of a weak crowd.
-_CLEARLY_ABLE = 1.5
+_CLEARLY_ABLE = 1.3
 _LOGARITHMIC = [key for key, prior in PRIORS.items() if prior.of_logarithm] + ["slider_gain"]
 _LIMITS = {
     **{key: (prior.low, prior.high) for key, prior in PRIORS.items()},

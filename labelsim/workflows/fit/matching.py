@@ -40,10 +40,15 @@ def careless_share(pilot: Pilot, draws: Sequence[Draw]) -> float:
 
 
 def sensitivity_of_the_rest(pilot: Pilot, draws: Sequence[Draw]) -> float:
-    """The mean over the answers that were not careless."""
+    """The mean d' over the answers that were not careless, on tasks as varied as the log's.
+
+    Where tasks differ much more than the classes do, the model's sensitivity is far above that.
+    """
     sensitivity = np.array([draw.sensitivity for draw in draws])
+    difficulty = np.array([[draw.crowd["difficulty"]] for draw in draws])
+    shown = sensitivity / np.hypot(1, sensitivity * difficulty)
     weight = (sensitivity >= CARELESS) * pilot.workload
-    return float((sensitivity * weight).sum() / max(weight.sum(), 1))
+    return float((shown * weight).sum() / max(weight.sum(), 1))
 
 
 def weighted_by_answers(pilot: Pilot, draws: Sequence[Draw], guessers: bool) -> pd.DataFrame:
