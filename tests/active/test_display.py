@@ -12,14 +12,14 @@ from scipy.special import expit
 from labelsim.agents import ANNOTATORS
 from labelsim.agents.heuristics import TakeTheBest
 from labelsim.analysis.active.class_posterior import ClassPosterior
-from labelsim.analysis.active.display import mislabelling_probability, standing_masks
-from labelsim.analysis.active.features import standardised
-from labelsim.analysis.active.habit import (
+from labelsim.analysis.active.decision_strategy import (
     cue_and_direction,
     likeliest_tree,
     median_distances,
     weighing_evidence,
 )
+from labelsim.analysis.active.display import mislabelling_probability, standing_masks
+from labelsim.analysis.active.features import standardised
 from labelsim.engine.active.learners import ask_oracle, oracle_scenario
 from labelsim.engine.tasks.tables import table_tasks
 from labelsim.scenarios.active import Display
@@ -141,7 +141,9 @@ def test_auto_recovers_the_annotators_order_of_cues(task_set):
 @pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("exits", ["zigzag", "reliable"])
 @pytest.mark.parametrize("flip", [False, True])
-def test_the_habit_found_in_a_trees_labels_predicts_its_other_labels(task_set, flip, exits, noise):
+def test_the_strategy_found_in_a_trees_labels_predicts_its_other_labels(
+    task_set, flip, exits, noise
+):
     cues = np.random.default_rng(0).standard_normal((1000, 6))
     tasks = task_set(cues, (cues @ [3, -2, 2, 0, 0, 0] > 3) ^ flip)
     keys = {"crowd.oracle.model": "frugal-tree", "crowd.oracle.exits": exits}

@@ -228,3 +228,12 @@ def test_from_labels_to_a_certificate_and_back_as_reviews(tmp_path, words):
 
     again = labelsim.aggregate(log, reviews=sample).set_index("task").loc[checked.index]
     assert (again["source"] == "review").all() and (again["label"] == checked).all()
+
+
+def test_a_sample_that_was_drawn_before_is_drawn_again():
+    """Scoring relies on it, so a change here needs a new first part of the audit's code."""
+    probability = np.linspace(0, 1, 500) ** 9
+    labels = pd.DataFrame({"task": range(500), "probability": probability})
+    sample = draw_audit(labels.assign(label=1 * (probability > 0.5)), 60, seed=7)
+    assert sample["audit"][0] == "a1-60-7-5653150a0c"
+    assert sample["task"][:5].tolist() == [351, 243, 447, 471, 466]

@@ -1,6 +1,6 @@
 """The `auto` display policy: hide attributes to learn how people read, and train on what follows.
 
-Once the labels follow a few median splits (`habit`), probes find the order in which people read
+Once the labels follow a few median splits (`decision_strategy`), probes find the order in which people read
 cues (`CueOrder`). That order says where the classes lie (`ClassPosterior`), and where it is sure it
 overrules a label. While the labels are better explained by weighing everything, nothing is hidden
 or overruled.
@@ -12,9 +12,13 @@ import numpy as np
 
 from labelsim.analysis.active.class_posterior import ClassPosterior
 from labelsim.analysis.active.cue_order import CueOrder
-from labelsim.analysis.active.habit import likeliest_tree, median_distances, weighing_evidence
+from labelsim.analysis.active.decision_strategy import (
+    likeliest_tree,
+    median_distances,
+    weighing_evidence,
+)
 
-# The habit is first sought among this many labels, and again whenever they have grown by a share.
+# The strategy is first sought among this many labels, and again whenever they have grown by a share.
 _FIRST_REVIEW, _GROWTH, _MOST_REVIEWED = 10, 0.2, 450
 # In log-odds, how far a tree must lead a weighing of everything, and chance.
 _LEAD_OVER_WEIGHING, _LEAD_OVER_CHANCE = 1.0, 2.0
@@ -52,7 +56,7 @@ class AutoDisplay:
         return self.blank_answers[0] if len(set(self.blank_answers)) == 1 else 0
 
     def hide(self, rows: np.ndarray) -> None:
-        """Every other query stays in full, to keep testing the habit."""
+        """Every other query stays in full, to keep testing the strategy."""
         for row in rows.tolist() if self.follows_cues else ():
             turn, rests = divmod(next(self.turns), 2)
             if rests:

@@ -7,8 +7,8 @@ likely. The posterior is the mean of many such truths, each weighted by that lik
 
 import numpy as np
 
+from labelsim.analysis.active.decision_strategy import cue_and_direction
 from labelsim.analysis.active.features import standardised
-from labelsim.analysis.active.habit import cue_and_direction
 from labelsim.scenarios.draws import Draws
 
 _TRUTHS, _TRUTHS_KEPT = 800, 100

@@ -5,7 +5,12 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from labelsim.analysis.active.habit import Tree, agreement, likeliest_tree, weighing_evidence
+from labelsim.analysis.active.decision_strategy import (
+    InferredTree,
+    agreement,
+    likeliest_tree,
+    weighing_evidence,
+)
 
 _MOST_CUES = 12
 # The search ends where this many probes have found no further cue.
@@ -19,7 +24,7 @@ _FIRST_TREE, _TREE_SPACING = 12, 4
 class CueOrder:
     """A probe is a query with the cues found so far hidden."""
 
-    def __init__(self, distances: np.ndarray, features: np.ndarray, tree: Tree) -> None:
+    def __init__(self, distances: np.ndarray, features: np.ndarray, tree: InferredTree) -> None:
         self.distances, self.features = distances, features
         self.usable: np.ndarray = np.any(distances, axis=0)
         self.tree = tree

@@ -10,6 +10,7 @@ BY_PROBABILITY, SUREST = 0.25, 0.002
 rest go by rank, which a badly calibrated model cannot spoil."""
 RANK_POWER, LEAST_KNEE, KNEE_OF_FLAGGED = 0.85, 0.02, 1 / 3
 """Checks thin out as this power of the rank, beyond a knee that grows with the share flagged."""
+_PLACES = 1000
 _DIGITS = 9
 """So that labels keep their strata when a spreadsheet saves them."""
 
@@ -58,13 +59,14 @@ def _apportion(share: np.ndarray, tasks: np.ndarray, size: int) -> np.ndarray:
 def pick(strata: Strata, lots: np.ndarray) -> np.ndarray:
     """The tasks with the lowest `lots` (random integers) in each stratum, in the order to check.
 
-    The strata are interleaved, so a list that is cut short is still a fair sample.
+    The strata are interleaved, so a list that is cut short is still a fair sample. Each has
+    its first check early.
     """
     order = np.lexsort((lots, strata.of_task))
     stratum = strata.of_task[order]
     nth = np.arange(len(order)) - (strata.tasks.cumsum() - strata.tasks)[stratum]
     chosen = nth < strata.checks[stratum]
-    jitter = lots[order[chosen]] % 1000 / 1000
-    return order[chosen][
-        np.argsort((nth[chosen] + jitter) / strata.checks[stratum[chosen]], kind="stable")
-    ]
+    order, stratum, nth = order[chosen], stratum[chosen], nth[chosen]
+    jitter = lots[order] % _PLACES / _PLACES
+    turn = (nth + jitter) / np.where(nth, strata.checks[stratum], strata.checks.max())
+    return order[turn.argsort(kind="stable")]

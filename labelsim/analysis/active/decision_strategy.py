@@ -26,7 +26,7 @@ _SPREADS = (2, 6)
 _NODE_PRICE = 1.0
 
 
-class Tree(NamedTuple):
+class InferredTree(NamedTuple):
     readings: tuple[int, ...]
     exits: tuple[int, ...]
     """The answer that ends the search at each reading but the last."""
@@ -64,12 +64,12 @@ def agreement(distances: np.ndarray, answers: np.ndarray, blur: float) -> np.nda
     return np.log(2 * (_LAPSE + (1 - 2 * _LAPSE) * follows))
 
 
-def likeliest_tree(distances: np.ndarray, answers: np.ndarray) -> Tree:
+def likeliest_tree(distances: np.ndarray, answers: np.ndarray) -> InferredTree:
     trees = (tree for blur in _BLURS for tree in _best_trees(distances, answers, blur))
     return max(trees, key=lambda tree: tree.evidence)
 
 
-def _best_trees(distances: np.ndarray, answers: np.ndarray, blur: float) -> list[Tree]:
+def _best_trees(distances: np.ndarray, answers: np.ndarray, blur: float) -> list[InferredTree]:
     """The best of each depth, by a beam search."""
     # Signed so that it rises toward yes. An exit on yes is then a floor, and one on no a ceiling.
     signs = answers.astype(np.float32)
@@ -84,7 +84,9 @@ def _best_trees(distances: np.ndarray, answers: np.ndarray, blur: float) -> list
         kept = np.argsort(-evidence, axis=None, kind="stable")[:_TREES_KEPT]
         parents, lasts = np.unravel_index(kept, evidence.shape)
         trees = [
-            Tree((*stems[parent][0], last), stems[parent][1], blur, float(evidence[parent, last]))
+            InferredTree(
+                (*stems[parent][0], last), stems[parent][1], blur, float(evidence[parent, last])
+            )
             for parent, last in zip(parents.tolist(), lasts.tolist(), strict=True)
         ]
         best.append(trees[0])
