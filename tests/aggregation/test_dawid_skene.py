@@ -22,7 +22,12 @@ def plain_dawid_skene(answers, rounds):
 
 
 @pytest.mark.parametrize(
-    "shape", [{"gold": 0}, {"gold": 60}, {"tasks": 20, "gold": 10, "workers": 900, "votes": 900}]
+    "shape",
+    [
+        {"gold": 0, "tasks": 3000},
+        {"gold": 60, "tasks": 3000},
+        {"tasks": 20, "gold": 10, "workers": 900, "votes": 900},
+    ],
 )
 def test_agrees_with_the_textbook_steps(make_log, shape, monkeypatch):
     answers = index_log(make_log(**shape)).answers

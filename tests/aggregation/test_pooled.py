@@ -19,9 +19,9 @@ def scores(log, method="pooled"):
 @pytest.mark.parametrize("prevalence", [0.002, 0.02, 0.3, 0.9])
 def test_balanced_gold_calibrates_a_stream_of_any_prevalence(make_log, prevalence, slider):
     shape = {"tasks": 2000, "prevalence": prevalence, "votes": 7, "gold": 400, "bias": 0.3}
-    results = [analyse(make_log(seed, slider=slider, **shape)) for seed in range(6)]
+    results = [analyse(make_log(seed, slider=slider, **shape)) for seed in range(24)]
     intervals = np.array([(one.prevalence.low, one.prevalence.high) for one in results])
-    assert ((intervals[:, 0] <= prevalence) & (prevalence <= intervals[:, 1])).sum() >= 5
+    assert ((intervals[:, 0] <= prevalence) & (prevalence <= intervals[:, 1])).sum() >= 20
     assert np.diff(intervals).mean() < 0.02 + 0.18 * np.sqrt(prevalence * (1 - prevalence))
     # Even true probabilities show an ECE by chance, which grows with the truth's spread.
     allowed = 0.003 + 0.045 * np.sqrt(prevalence * (1 - prevalence))

@@ -1,9 +1,9 @@
 """The `auto` display policy: hide attributes to learn how people read, and train on what follows.
 
-Once the labels follow a few median splits (`decision_strategy`), probes find the order in which people read
-cues (`CueOrder`). That order says where the classes lie (`ClassPosterior`), and where it is sure it
-overrules a label. While the labels are better explained by weighing everything, nothing is hidden
-or overruled.
+Once the labels follow a few median splits (`InferredTree`), probes find the order in which people
+read cues (`CueOrder`). That order says where the classes lie (`ClassPosterior`), and where it is
+sure it overrules a label. While the labels are better explained by weighing everything, nothing is
+hidden or overruled.
 """
 
 from itertools import count
@@ -18,7 +18,7 @@ from labelsim.analysis.active.decision_strategy import (
     weighing_evidence,
 )
 
-# The strategy is first sought among this many labels, and again whenever they have grown by a share.
+# The strategy is first sought among this many labels, and again when they have grown by a share.
 _FIRST_REVIEW, _GROWTH, _MOST_REVIEWED = 10, 0.2, 450
 # In log-odds, how far a tree must lead a weighing of everything, and chance.
 _LEAD_OVER_WEIGHING, _LEAD_OVER_CHANCE = 1.0, 2.0

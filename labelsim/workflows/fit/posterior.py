@@ -220,6 +220,9 @@ class Chain:
         covariance = np.linalg.inv(precision)
         mean = covariance @ (self.slopes @ leaning - absorbed @ total + firmness * centres)
         self.values = mean + np.linalg.cholesky(covariance) @ self.random.standard_normal(len(mean))
+        # A step's effect grows faster than its logarithm, so no slope can rule out far longer ones.
+        is_step = [key == "feedback_step" for key in self.keys]
+        self.values = np.where(is_step, np.minimum(self.values, self.origin + 1), self.values)
         # The slopes hold only nearby, so the next expansion goes part of the way.
         ahead = self._unscaled(np.clip(mean, self.origin - 1, self.origin + 1))
         self.likeliest = np.array([PRIORS[key].scaled(value) for key, value in ahead.items()])
