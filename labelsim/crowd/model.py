@@ -11,7 +11,7 @@ from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.bins import levels
 from labelsim.crowd.evidence import Evidence, weigh_evidence
 from labelsim.crowd.face_value import at_face_value, is_unchecked
-from labelsim.crowd.groups import Groups, group_tasks
+from labelsim.crowd.groups import Groups, group_tasks, mean_signal
 from labelsim.crowd.scores import ScoreCells, score_cells
 from labelsim.crowd.selection import Reading, Selection, as_read, contradicts, infer_selection
 from labelsim.crowd.stream import ANCHORING_TRUTHS, Stream, fit_stream
@@ -137,7 +137,9 @@ def _weigh(answers: Answers) -> tuple[Evidence, Selection]:
     evidence, known = weigh_evidence(answers, answers.known_truth), gold != UNKNOWN
     # Agreement alone cannot tell a crowd that is right from one that answers in reverse.
     both_classes = np.bincount(gold[known], minlength=2).min() >= ANCHORING_TRUTHS
-    if both_classes and contradicts(evidence.likelihood[known], gold[known]):
+    # The votes count too, since a fit that is torn between gold and agreement shows neither.
+    signs = mean_signal(evidence.likelihood[known]), answers.yes_share[known]
+    if both_classes and any(contradicts(sign, gold[known]) for sign in signs):
         turned = weigh_evidence(answers, answers.known_truth, reverse=True)
         mirrored = replace(answers, value=1 - answers.value)
         selection = infer_selection(mirrored, turned.likelihood, gold, marked)

@@ -108,7 +108,11 @@ def infer_selection(
         misfit = deviance(*(group_tasks(likelihood, tasks) for tasks in sources))
         trust = float(np.interp(misfit, DOUBTFUL_DEVIANCE, [1, 0]))
     # A mixture in which the classes change places would fit a list of corrections.
-    backward = contradicts(likelihood[picked], truth[picked]) if by_class.all() else agreement < 0.5
+    backward = (
+        contradicts(mean_signal(likelihood[picked]), truth[picked])
+        if by_class.all()
+        else agreement < 0.5
+    )
     few_positives = not marked and by_class[1] < FEW_POSITIVES * by_class.sum()
     # Positives alone that the crowd all found may be just its surest flags.
     surest = not marked and not by_class[0] and agreement > CLEAR
@@ -128,9 +132,9 @@ def infer_selection(
     return Selection(trust, otherwise, same_votes or otherwise is not Reading.UNLIKE)
 
 
-def contradicts(likelihood: np.ndarray, truth: np.ndarray) -> bool:
+def contradicts(signal: np.ndarray, truth: np.ndarray) -> bool:
     """Whether signal and truth correlate negatively, by more than two standard errors."""
-    spread = np.cov(mean_signal(likelihood), truth, bias=True)
+    spread = np.cov(signal, truth, bias=True)
     return bool(spread[0, 1] < -2 * np.sqrt(spread[0, 0] * spread[1, 1] / len(truth)))
 
 

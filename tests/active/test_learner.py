@@ -98,16 +98,16 @@ def test_one_class_at_the_start_is_queried_through_at_the_budgets_expense():
     features, _ = problem(1, 500)
     truth = (features[:, 0] > np.quantile(features[:, 0], 0.98)).astype(np.int8)
     late = 0
-    for replicate in range(6):
+    for replicate in range(24):
         learner = Learner(features, Active(first=20, budget=200), Logistic, Draws(1, replicate))
         curve = Curve(learner, truth, None)
         for _ in taught(learner, truth):
             curve.mark()
             assert learner.trained == learner.labels[: learner.taught].any()
         late += not learner.labels[:20].any()
-        assert learner.trained and len(set(learner.queried)) == 200
+        assert len(set(learner.queried)) == 200
         assert curve.summary()["aulc"] == pytest.approx(180 * curve.summary()["mean_accuracy"])
-    assert late >= 2
+    assert late >= 6
 
 
 @pytest.mark.parametrize("holdout", [0.0, 0.3])

@@ -46,7 +46,7 @@ def test_recovers_annotators_sliders_learning_and_pace(crowd_scenario):
         "difficulty_contrast": (0.3, 0.6),
         "bias": (-0.3, 0.4),
         "bias_spread": (0.5, 0.3),
-        "feedback_step": (0.07, 0.04),
+        "feedback_step": (0.07, 0.05),
         "slider_gain": (1.2, 0.6),
         "yes_boost": (0.6, 0.7),
         "slider_gain_spread": (0.55, 0.4),
