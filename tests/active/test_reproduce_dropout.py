@@ -91,7 +91,7 @@ def test_a_plane_through_the_medians_parts_only_the_tables_that_say_so():
     ("world", "sign"), [("all met, two attributes", 1), ("yes/no attributes", -1)]
 )
 def test_dropout_gains_where_the_paper_derives_it_and_loses_on_ties(world, sign):
-    points = pd.DataFrame(measure_world(Scenario(), number, world)[0] for number in range(30))
+    points = pd.DataFrame(measure_world(Scenario(), number, world)[0] for number in range(150))
     assert sign * (points["dropout"] - points["none"]).mean() > 2
 
 

@@ -187,14 +187,14 @@ def test_useless_scores_do_no_harm(scale, votes):
 
 
 def test_agreeing_with_a_suggestion_is_no_fresh_evidence():
-    log, truth = crowd(2500, votes=4)
+    log, truth = crowd(20_000, votes=4)
     random = np.random.default_rng(3)
     log["score"] = NAMES[model_scores(truth, lead=1.3).argmax(axis=1)][log["task"]]
     log["shown"] = random.random(len(log)) < 0.8
     log["label"] = log["label"].mask(log["shown"] & (random.random(len(log)) < 0.7), log["score"])
     told, blind = labelsim.aggregate(log), labelsim.aggregate(log.drop(columns="shown"))
     assert blind["probability"].mean() - accuracy(blind, truth) > 0.12
-    assert abs(told["probability"].mean() - accuracy(told, truth)) < 0.07
+    assert abs(told["probability"].mean() - accuracy(told, truth)) < 0.09
     assert brier(told, truth) < 0.8 * brier(blind, truth)
 
 

@@ -85,6 +85,7 @@ def test_errors_are_split_by_whether_the_assistant_is_right(scenario):
 
 def test_the_report_says_that_shown_suggestions_carry_the_models_errors(scenario):
     swayed = {"format": 2, "assistant.auc": 0.99, "crowd.people.suggestion_weight": 2.0}
+    swayed["replicates"] = 20
     results = labelsim.run(scenario(ONE_VOTE | swayed | {"sweep.assistant.show": [False, True]}))
     people = results.summary.query("stage == 'individual' and method == 'mean'")
     hidden, shown = people.query("metric == 'error_where_assistant_wrong'")["mean"]

@@ -81,7 +81,7 @@ def test_the_choice_is_the_best_that_run_finds_by_enumeration(small):
 
 def test_a_large_space_is_searched_and_jobs_change_nothing(small):
     wide = {"plan.gold_shares": None, "plan.votes": None, "plan.responses": None}
-    scenario = small(wide | {"plan.contests": 40, "tasks.count": 100})
+    scenario = small(wide | {"plan.contests": 100, "tasks.count": 1000})
     one, two = (labelsim.plan(scenario, jobs=jobs) for jobs in (1, 2))
     assert len(one.candidates) < one.policies
     assert one.scenario == two.scenario
@@ -106,7 +106,7 @@ def test_dearer_errors_buy_more_answers_and_a_budget_stops_that(small):
     [({"plan.budget": 1}, 1), ({"plan.max_miss_rate": 0.0, "plan.max_false_alarm_rate": 0.0}, 15)],
 )
 def test_limits_that_cannot_be_met_are_said_so_with_the_nearest_plan(small, limits, votes):
-    found = labelsim.plan(small(limits), jobs=1)
+    found = labelsim.plan(small(limits | {"tasks.count": 3000}), jobs=1)
     assert not found.limits_met
     assert found.findings[0].startswith("The limits cannot be met")
     assert found.settings["labels.votes"] == votes
