@@ -30,10 +30,11 @@ lowest: .venv/.dev
 	.venv/lowest/bin/pytest -n 2 --dist loadfile -k 'not cnn' --ignore tests/test_docs.py
 
 bench: .venv/.bench
-	$(BIN)/python benchmarks/all.py $(if $(DATA),--data $(DATA))
+	$(BIN)/python benchmarks/record.py --all $(if $(DATA),--data $(DATA))
 
 reference: .venv/.core
 	$(BIN)/python docs/make_reference.py
+	$(BIN)/python benchmarks/record.py --page
 
 label-studio: $(STUDIO)/.installed
 	LABEL_STUDIO_PROGRAM=$(CURDIR)/$(STUDIO)/server/bin/label-studio \

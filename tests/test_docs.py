@@ -54,6 +54,34 @@ def test_generated_pages_are_current():
         assert path.read_text(encoding="utf-8") == text, "run make reference"
 
 
+def test_the_validation_page_is_current():
+    recorder = runpy.run_path(str(ROOT / "benchmarks/record.py"))
+    written = recorder["PAGE"].read_text(encoding="utf-8")
+    assert written == recorder["page"](), "run python benchmarks/record.py --page"
+
+
+def test_the_recorder_keeps_output_without_paths_and_no_failed_run(tmp_path):
+    for folder in ("benchmarks", "docs", "data"):
+        (tmp_path / folder).mkdir()
+    recorder = shutil.copy(ROOT / "benchmarks/record.py", tmp_path / "benchmarks")
+    (tmp_path / "benchmarks/validation.md.in").write_text("{{ echo }}\n\n{{ unrun }}\n")
+    script = tmp_path / "benchmarks/echo.py"
+
+    def record(body, *arguments):
+        script.write_text(f"import sys\nif __name__ == '__main__':\n    {body}")
+        command = [sys.executable, recorder, *arguments]
+        status = subprocess.run(command, cwd=tmp_path, capture_output=True).returncode
+        return status, (tmp_path / "docs/validation.md").read_text()
+
+    first = (
+        "```text\n$ python benchmarks/echo.py --data FOLDER\nread FOLDER\n```\n\nNot recorded.\n"
+    )
+    assert record("print('read', sys.argv[2])", "echo", "--data", "data") == (0, first)
+    assert record("print('half'); sys.exit(3)", "echo", "--data", "data") == (1, first)
+    again = record("print('saw', sys.argv[2])", "--all", "--data", "data")
+    assert again == (0, first.replace("read", "saw"))
+
+
 def test_the_json_schema_takes_real_scenarios_and_refuses_a_slip():
     schema = json.loads((ROOT / "docs/scenario.schema.json").read_text(encoding="utf-8"))
     shown = [code for page in PAGES for _, code in blocks(page, "toml")]
