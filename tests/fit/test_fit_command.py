@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import labelsim
 from labelsim.agents.signal_detection import SignalDetectionSettings
 from labelsim.cli import app
+from labelsim.planner.sensitivity import undetermined_parameters
 from labelsim.workflows.fit.twin import fit_twin
 
 PILOT = Path(__file__).parents[2] / "examples" / "pilot.csv"
@@ -100,3 +101,19 @@ def test_any_log_gives_a_scenario_that_runs(tasks, workers, answers, prevalence,
     assert not twin.estimates["key"].isin(twin.scenario.undetermined).any()
     more = labelsim.load_scenario(twin.scenario, {"labels.votes": 15})
     assert (~labelsim.simulate(more, 1)["gold"]).sum() == 15 * more.tasks.count
+
+
+def test_a_bare_pilot_with_scores_for_the_whole_stream_gives_a_twin_to_plan_with():
+    random = np.random.default_rng(0)
+    truth = np.arange(240) % 4 == 0
+    log = pd.MultiIndex.from_product([range(60), range(4)], names=["task", "worker"]).to_frame(
+        False
+    )
+    log["label"] = 1 * (truth[log["task"]] ^ (random.random(len(log)) < 0.1))
+    scores = pd.DataFrame({"task": range(240), "score": 2 * truth + random.normal(size=240)})
+    twin = fit_twin(log, scores=scores)
+    assert twin.scenario.labels.votes == 4
+    seen = twin.comparison.set_index("measure")["log"]
+    assert seen["share of answers that say yes"] == pytest.approx(log["label"].mean())
+    tested = [parameter.key for parameter in undetermined_parameters(twin.scenario)]
+    assert "crowd.people.seconds" in tested

@@ -27,10 +27,11 @@ def compare(table: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
 def behaviour(table: pd.DataFrame) -> pd.Series:
     """NaN for what the table cannot show."""
     log = index_log(table)
-    answers, production = log.answers, production_tasks(log)
+    answers, votes = log.answers, log.answers.votes
+    production = production_tasks(log) & (votes > 0)
     yes, truth = answers.value > 0.5, log.truth[answers.task]
-    votes, yeses = answers.votes, np.bincount(answers.task, yes)
-    crowd = decide(np.bincount(answers.task, answers.value) / votes)
+    yeses = np.bincount(answers.task, yes, len(votes))
+    crowd = decide(np.bincount(answers.task, answers.value, len(votes)) / np.maximum(votes, 1))
     workload = np.bincount(answers.worker)
     busiest = np.sort(workload)[-max(len(workload) // 10, 1) :]
     split = _ratio((2 * yeses * (votes - yeses))[production], (votes * (votes - 1))[production])

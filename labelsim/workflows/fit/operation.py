@@ -30,7 +30,10 @@ def prevalence(log: IndexedLog, among_unknown: pd.Series) -> pd.Series:
 
 
 def usual_votes(log: IndexedLog) -> int:
-    return min(round(log.answers.votes[production_tasks(log)].mean()), MAX_VOTES)
+    """Of the answered tasks: a model may have scored many more."""
+    votes = log.answers.votes
+    answered = votes[production_tasks(log) & (votes > 0)]
+    return min(round((answered if len(answered) else votes[votes > 0]).mean()), MAX_VOTES)
 
 
 def people_needed(log: IndexedLog) -> int:

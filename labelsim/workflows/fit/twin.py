@@ -89,7 +89,8 @@ def fit_twin(log: Sources, **read_options: Any) -> Twin:
             **counted,
             **plausible.loc[0],
             "uncertainty": uncertain.to_dict("records"),
-            "undetermined": list(lacking),
+            # A plan halves and doubles these, which it cannot do to a trial's number.
+            "undetermined": [key for key in lacking if key != f"{GROUP}.practised_after"],
         },
     )
     group = scenario.crowd["people"].model_dump()
