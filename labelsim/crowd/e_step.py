@@ -14,7 +14,7 @@ _BLOCK = 4096
 
 @dataclass(frozen=True)
 class CodedAnswers:
-    """Task t got the answers `cells[starts[t] : starts[t + 1]]`; a cell is a worker and a bin."""
+    """The answers to task t are in `cells[starts[t] : starts[t + 1]]`."""
 
     cells: np.ndarray
     starts: np.ndarray
@@ -34,15 +34,15 @@ class Expectations:
     ratio: np.ndarray
     """Per task: how much likelier its answers are if it is positive."""
     counts: np.ndarray
-    """Workers x bins x states: expected answers."""
+    """Cells x states: expected answers."""
     states: np.ndarray
     """Expected tasks in each state."""
 
 
 def e_step(answers: CodedAnswers, table: np.ndarray, prevalence: float) -> Expectations:
-    """`table` holds workers x bins x states log-likelihoods."""
-    counts, states = np.zeros_like(table), np.zeros(table.shape[2])
-    by_cell, ratio = counts.reshape(-1, len(states)), np.empty(len(answers.truth))
+    """`table` holds cells x states log-likelihoods."""
+    counts, states = np.zeros_like(table), np.zeros(table.shape[1])
+    ratio = np.empty(len(answers.truth))
     for first in range(0, len(ratio), _BLOCK):
         block, starts = slice(first, first + _BLOCK), answers.starts[first : first + _BLOCK + 1]
         likelihood = likelihoods(answers.cells, starts, table)
@@ -50,7 +50,7 @@ def e_step(answers: CodedAnswers, table: np.ndarray, prevalence: float) -> Expec
         ratio[block] = classes[:, 1] / classes[:, 0]
         likelihood *= _STATE_WEIGHTS
         truth = answers.truth[block]
-        _share_out(answers.cells, starts, truth, likelihood, classes, prevalence, by_cell, states)
+        _share_out(answers.cells, starts, truth, likelihood, classes, prevalence, counts, states)
     return Expectations(ratio, counts, states)
 
 
@@ -66,8 +66,8 @@ def next_prevalence(
 
 def likelihoods(cells: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Tasks x states, each row scaled to a largest value of 1."""
-    sums = np.zeros((len(starts) - 1, table.shape[2]), np.float32)
-    _add_up(cells, starts, table.reshape(-1, table.shape[2]), sums)
+    sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
+    _add_up(cells, starts, table, sums)
     return np.exp(sums, out=sums)
 
 

@@ -1,12 +1,13 @@
 """Each task's evidence, weighed by what other tasks have shown about its workers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from labelsim.crowd.answers import Answers
-from labelsim.crowd.bins import bin_count, bins_by_level, levels
+from labelsim.crowd.bins import Coding
 from labelsim.crowd.e_step import CodedAnswers, likelihoods
 from labelsim.crowd.folds import deal_folds, enough_tasks
 from labelsim.crowd.likelihood import SIGNALS
@@ -24,27 +25,25 @@ class Evidence:
     """Per task: a number that is the same for tasks with the very same answers."""
     workers: WorkerFit
     counts: np.ndarray
-    bins: np.ndarray
-    """Workers x levels."""
+    coding: Coding
 
-    def of_new_task(self, workers: np.ndarray, level: np.ndarray) -> np.ndarray:
+    def of_new_task(self, workers: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Classes x SIGNALS, for these answers to a task that is not in the log."""
-        replies = self.workers.signal_replies(self.counts)
-        table = self.workers.predictive_table(self.counts[workers], replies)
-        total = table[np.arange(len(workers)), self.bins[workers, level]].sum(axis=0)
+        total = self._table[self.coding.cells(workers, values)].sum(axis=(0, 1))
         return np.exp(total - total.max()).reshape(2, -1)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return self.workers.predictive_table(self.counts, self.workers.signal_replies(self.counts))
 
 
 def weigh_evidence(answers: Answers, truth: np.ndarray, reverse: bool = False) -> Evidence:
     """Learn the workers from their agreement and from `truth`; `reverse` swaps yes and no."""
-    level, count = levels(answers.value, answers.slider), bin_count(answers.slider)
-    bins = bins_by_level(answers.worker, level, answers.workers, answers.slider)
-    if reverse:
-        bins = count - 1 - bins
-    cells = answers.worker.astype(np.uint32) * np.uint32(count) + bins[answers.worker, level]
-    coded, answered = CodedAnswers(cells, answers.starts, truth), answers.votes > 0
-    sample = coded.of(enough_tasks(answers) & answered)
-    fit = fit_workers(coded.of(answered), sample, answers.workers, count)
+    coding = Coding(answers, reverse)
+    cells = coding.cells(answers.worker, answers.value)
+    coded = CodedAnswers(cells.ravel(), answers.starts * cells.shape[1], truth)
+    answered = answers.votes > 0
+    fit = fit_workers(coded.of(answered), coded.of(enough_tasks(answers) & answered), coding)
 
     fold = deal_folds(answers, FOLDS)
     parts = [coded.of(fold == number) for number in range(FOLDS)]
@@ -55,7 +54,7 @@ def weigh_evidence(answers: Answers, truth: np.ndarray, reverse: bool = False) -
     for number, part in enumerate(parts):
         table = fit.predictive_table(total - counts[number], replies)
         likelihood[fold == number] = likelihoods(part.cells, part.starts, table)
-    return Evidence(likelihood.reshape(-1, 2, len(SIGNALS)), _patterns(coded), fit, total, bins)
+    return Evidence(likelihood.reshape(-1, 2, len(SIGNALS)), _patterns(coded), fit, total, coding)
 
 
 def _patterns(answers: CodedAnswers) -> np.ndarray:

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from labelsim.crowd.answers import UNKNOWN, Answers
-from labelsim.crowd.bins import levels
 from labelsim.crowd.evidence import Evidence, weigh_evidence
 from labelsim.crowd.face_value import at_face_value, is_unchecked
 from labelsim.crowd.groups import Groups, group_tasks, mean_signal
@@ -115,8 +114,7 @@ class CrowdModel:
 
     def ask(self, workers: ArrayLike, values: ArrayLike) -> float:
         """The probability of a further task to which these workers gave these answers."""
-        level = levels(np.asarray(values, float), self.given.slider)
-        likelihood = self.evidence.of_new_task(np.asarray(workers), level)
+        likelihood = self.evidence.of_new_task(np.asarray(workers), np.asarray(values, float))
         return float(expit(self.stream.log_odds(likelihood[None])[0]))
 
     def draw_classes(self, tasks: np.ndarray, random: np.random.Generator) -> np.ndarray:
