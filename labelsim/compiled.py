@@ -1,13 +1,15 @@
 """Numba's `njit`, with a cache that may be damaged, full or missing without stopping a run."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from numba import njit
+import numpy as np
+from numba import njit, typeof
 from numba.core.caching import FunctionCache
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,15 +29,17 @@ class _Cache(FunctionCache):
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The compiler makes so many objects that searching them for garbage is slow."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def collector_paused(objects: int = 0) -> Iterator[None]:
+    """For work that makes many lasting objects, which it is slow to search for garbage.
+
+    The search resumes after so many new `objects`, or with 0 only when the work is done.
+    """
+    usual = gc.get_threshold()
+    gc.set_threshold(objects)
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.set_threshold(*usual)
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
@@ -44,7 +48,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         dispatcher: Any = njit(no_cfunc_wrapper=True, **options)(function)
         if is_jitted(dispatcher):  # not under NUMBA_DISABLE_JIT
-            dispatcher.compile = _collector_paused()(dispatcher.compile)
+            dispatcher.compile = collector_paused()(dispatcher.compile)
             with suppress(RuntimeError):  # no folder can be written to
                 dispatcher._cache = _Cache(function)
         return dispatcher
@@ -58,3 +62,26 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     With no references to count, it is quicker to compile and to call.
     """
     return compiled(_nrt=False, error_model="numpy", **options)
+
+
+def helper(**options: Any) -> Callable[[Function], Function]:
+    """For a function that kernels call. From Python it runs as it is written."""
+    return register_jitable(no_cfunc_wrapper=True, _nrt=False, error_model="numpy", **options)
+
+
+def unchecked(function: Any, first: Sequence[np.ndarray], *rest: Any) -> Callable[..., Any]:
+    """`partial(function, *first)`, without the check of types that is most of a short call's cost.
+
+    `rest` has a scalar's type or an example of an array for each further argument. Every array must
+    be contiguous and like its example, so none may come from a user's code.
+    """
+    kinds = (
+        kind if isinstance(kind, type) else (kind.dtype, kind.ndim) for kind in (*first, *rest)
+    )
+    return partial(_entry_point(function, *kinds) if is_jitted(function) else function, *first)
+
+
+@cache
+def _entry_point(function: Any, *kinds: type | tuple[np.dtype, int]) -> Callable[..., Any]:
+    examples = (k() if isinstance(k, type) else np.empty((0,) * k[1], k[0]) for k in kinds)
+    return function.compile(tuple(map(typeof, examples)))

@@ -2,8 +2,11 @@
 
 import runpy
 
+import numpy as np
 import pytest
 from numba.core.caching import CacheImpl
+
+from labelsim.compiled import kernel, unchecked
 
 SOURCE = "from labelsim.compiled import compiled\n@compiled()\ndef double(x): return 2 * x"
 
@@ -27,3 +30,12 @@ def test_a_truncated_cache_is_replaced(load, tmp_path, suffix):
 def test_no_cache_is_needed(load, monkeypatch):
     monkeypatch.setattr(CacheImpl, "_locator_classes", [])
     assert load()(2) == 4
+
+
+def test_an_unchecked_kernel_converts_scalars_to_the_stated_types():
+    @kernel()
+    def add(values, more, scale):
+        return values[0] + more[1] * scale
+
+    call = unchecked(add, [np.array([1.0])], np.empty(0, np.int32), float)
+    assert [call(np.array([0, 3], np.int32), scale) for scale in (2, 0.5)] == [7.0, 2.5]

@@ -4,13 +4,12 @@ import math
 from typing import Annotated, ClassVar
 
 import numpy as np
-from numba.extending import register_jitable
 from pydantic import Field
 from scipy.special import ndtr
 
 from labelsim.agents.protocol import LEAST_BELIEF, NO_FEEDBACK, Cohort
 from labelsim.agents.tasks import TaskSet
-from labelsim.compiled import kernel
+from labelsim.compiled import helper, kernel
 from labelsim.scenarios.presets import PRESETS
 from labelsim.scenarios.section import Section, Share
 
@@ -145,16 +144,18 @@ class SignalDetection:
         return self.settings.prevalence_weight * self.settings.payoff_weight * math.log(miss_weight)
 
 
-@register_jitable(error_model="numpy")
+@helper()
 def _expectation(belief: float) -> float:
-    held = min(max(belief, LEAST_BELIEF), 1 - LEAST_BELIEF)
+    held = belief if belief > LEAST_BELIEF else LEAST_BELIEF
+    held = held if held < 1 - LEAST_BELIEF else 1 - LEAST_BELIEF
     return math.log(held / (1 - held))
 
 
-@register_jitable(error_model="numpy")
+@helper()
 def _alertness(person: np.void, trial: np.void) -> float:
     """The share of their sensitivity that is left as the trial begins. Books the trial as work."""
-    rested = max(trial["time"] - person["last_answer"], 0.0) / HOUR
+    rested = (trial["time"] - person["last_answer"]) / HOUR
+    rested *= rested > 0
     worked = person["hours_worked"] * 0.5 ** (rested / person["recovery_hours"])
     person["hours_worked"] = worked + trial["duration"] / HOUR
     person["last_answer"] = trial["time"] + trial["duration"]
@@ -179,7 +180,7 @@ def _judge(page: np.ndarray, people: np.ndarray, member: int, signal: np.ndarray
         # Feedback corrects this verdict. The lean comes after it, so people go on differing.
         verdict = evidence + prompted - settled - person["evidence_pull"] * recent - steps
         margin = verdict - person["lean"]
-        trial["answer"] = person["gain"] * (margin + person["yes_boost"] * max(margin, 0.0))
+        trial["answer"] = person["gain"] * (margin + person["yes_boost"] * margin * (margin > 0))
         recent += person["evidence_rate"] * (evidence - recent)
         # Both ways are worked out, because feedback comes at random and a branch on it would stall.
         taught = feedback != NO_FEEDBACK

@@ -11,7 +11,7 @@ from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Block, Scenario
 from labelsim.sim import dealing
-from labelsim.sim.dealing import Stretch
+from labelsim.sim.dealer import Stretch
 
 OUTSIDE_BLOCKS = "other"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from labelsim.compiled import kernel
-from labelsim.sim.routing import Platform
+from labelsim.compiled import kernel, unchecked
+from labelsim.sim.routing import OFF_DUTY, Platform
 
 
 class FixedVotes:
@@ -14,6 +14,9 @@ class FixedVotes:
         self.ring = np.empty(platform.tasks, np.int32)
         self.front = self.waiting = 0
         self.seen_all: set[int] = set()
+        self._take = unchecked(_take, (self.ring, self.dealt_to), self.ring, int, int, int)
+        self.nothing = OFF_DUTY if queue_all else np.empty(0, np.int32)
+        """For someone who has seen every open task, and need ask again only if more may come."""
         if queue_all:
             self.queue(platform.draws.stream("queue").permutation(platform.tasks))
 
@@ -29,10 +32,10 @@ class FixedVotes:
         return self.waiting > 0
 
     def deal(self, worker: int, count: int) -> np.ndarray:
-        tasks = np.empty(0 if worker in self.seen_all else count, np.int32)
-        found, self.front, self.waiting = _take(
-            tasks, worker, self.ring, self.front, self.waiting, self.dealt_to
-        )
+        if worker in self.seen_all:
+            return self.nothing
+        tasks = np.empty(count, np.int32)
+        found, self.front, self.waiting = self._take(tasks, worker, self.front, self.waiting)
         if found == count:
             return tasks
         self.seen_all.add(worker)
@@ -46,7 +49,7 @@ class FixedVotes:
 
 @kernel()
 def _take(
-    tasks: np.ndarray, worker: int, ring: np.ndarray, front: int, waiting: int, dealt_to: np.ndarray
+    ring: np.ndarray, dealt_to: np.ndarray, tasks: np.ndarray, worker: int, front: int, waiting: int
 ) -> tuple[int, int, int]:
     found, votes = 0, dealt_to.shape[1]
     for _ in range(waiting):

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from labelsim.agents.protocol import NO_FEEDBACK
+from labelsim.agents.protocol import NO_FEEDBACK, TRIAL
 from labelsim.agents.tasks import TaskSet
-from labelsim.compiled import kernel
+from labelsim.compiled import kernel, unchecked
 from labelsim.logs.attached import attach
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Contest
@@ -38,21 +38,24 @@ class Ledger:
         self.room = rows
         self.numbers = np.empty((4, rows), np.int32)
         self.measures = np.empty((3, rows))
+        self.arrays = self.key, self.tallies, self.numbers, self.measures
+        page = np.empty(0, TRIAL)
+        self._record = unchecked(_record, self.arrays, page, bool, int, int, int, int, float, float)
 
     def record(self, person: Person, page: np.ndarray, now: float) -> float:
         """Enter an answered page that began at `now`, and return the seconds that it takes."""
-        if self.rows + len(page) > self.room:
-            self._grow(self.rows + len(page))
-        stretch = person.stretch
-        seconds, gold_trials, person.score = _record(
-            page, self.binary, self.key, self.tallies, person.worker, person.trials, now,
-            stretch.mark, stretch.miss_weight, self.numbers, self.measures, self.rows,
+        first, stretch, length = self.rows, person.stretch, len(page)
+        if first + length > self.room:
+            self._grow(first + length)
+        seconds, gold_trials, person.score = self._record(
+            page, self.binary, first, person.worker, person.trials,
+            stretch.mark, stretch.miss_weight, now,
         )  # fmt: skip
         if gold_trials < 0:
             raise _impossible_answer(person)
-        person.trials += len(page)
+        person.trials += length
         person.gold_trials += gold_trials
-        self.rows += len(page)
+        self.rows += length
         if now + seconds > self.last_answer:
             self.last_answer = now + seconds
         return seconds
@@ -61,11 +64,8 @@ class Ledger:
         """Enter the first pages of several people, and set how each visit went."""
         if self.rows + len(pages) > self.room:
             self._grow(self.rows + len(pages))
-        stretch = people[0].stretch
-        _record_visits(
-            pages, visits, self.binary, self.key, self.tallies,
-            stretch.mark, stretch.miss_weight, self.numbers, self.measures, self.rows,
-        )  # fmt: skip
+        mark, miss_weight = people[0].stretch.mark, people[0].stretch.miss_weight
+        _record_visits(*self.arrays, pages, visits, self.binary, self.rows, mark, miss_weight)
         results = (visits["end"] - visits["first"], visits["gold_trials"], visits["score"])
         for person, trials, gold_trials, score in zip(
             people, *(r.tolist() for r in results), strict=True
@@ -132,18 +132,18 @@ def _impossible_answer(person: Person) -> ScenarioError:
 
 @kernel()
 def _record(
-    page: np.ndarray,
-    binary: bool,
     key: np.ndarray,
     tallies: np.ndarray,
-    worker: int,
-    trials: int,
-    now: float,
-    mark: int,
-    miss_weight: float,
     numbers: np.ndarray,
     measures: np.ndarray,
+    page: np.ndarray,
+    binary: bool,
     first: int,
+    worker: int,
+    trials: int,
+    mark: int,
+    miss_weight: float,
+    now: float,
 ) -> tuple[float, int, float]:
     """Returns the seconds, the gold trials (-1 for an impossible answer) and the running score."""
     earned, possible = tallies[worker, 0], tallies[worker, 1]
@@ -156,7 +156,8 @@ def _record(
             answer = trial["answer"] = 1.0 * (answer > 0.5)
         # The chance of winning the binarized quadratic lottery; for yes and no, accuracy.
         weight = key[task, 1] + key[task, 0] * (miss_weight - 1)
-        earned += weight * (1 - (answer - key[task, 0]) ** 2)
+        error = answer - key[task, 0]
+        earned += weight * (1 - error * error)
         possible += weight
         gold_trials += key[task, 1] > 0
         seconds += trial["duration"]
@@ -173,23 +174,23 @@ def _record(
 
 @kernel()
 def _record_visits(
+    key: np.ndarray,
+    tallies: np.ndarray,
+    numbers: np.ndarray,
+    measures: np.ndarray,
     pages: np.ndarray,
     visits: np.ndarray,
     binary: bool,
-    key: np.ndarray,
-    tallies: np.ndarray,
+    first: int,
     mark: int,
     miss_weight: float,
-    numbers: np.ndarray,
-    measures: np.ndarray,
-    first: int,
 ) -> None:
     for i in range(len(visits)):
         visit = visits[i]
         page = pages[visit["first"] : visit["end"]]
         visit["seconds"], visit["gold_trials"], visit["score"] = _record(
-            page, binary, key, tallies, visit["worker"], visit["trials"],
-            visit["arrival"], mark, miss_weight, numbers, measures, first + visit["first"],
+            key, tallies, numbers, measures, page, binary, first + visit["first"], visit["worker"],
+            visit["trials"], mark, miss_weight, visit["arrival"],
         )  # fmt: skip
 
 

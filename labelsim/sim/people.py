@@ -14,9 +14,11 @@ from labelsim.agents.protocol import Annotators, Cohort
 from labelsim.agents.tasks import TaskSet
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import MAX_PEOPLE, Group, Scenario
-from labelsim.sim.dealing import Stretch
+from labelsim.sim.dealer import Stretch
 
 HOUR = 3600.0
+ENDLESS = 2**30 - 1
+"""More trials than any contest has."""
 # Adding an irrational step modulo 1 gives each sitting or person an evenly spread draw of its own.
 _LENGTH_STEP, _BREAK_STEP, _RANK_STEP = math.sqrt(2), math.sqrt(3), (math.sqrt(5) - 1) / 2
 
@@ -47,7 +49,8 @@ class Person:
     removed: bool = False
     stretches: Iterator[Stretch] | None = None
     stretch: Stretch = field(init=False)
-    stretch_start: int = 0
+    stretch_end: int = ENDLESS
+    """Their trial count when it is over."""
 
     def trials_after(self, sitting: int) -> int:
         """Their trial count at the end of a sitting, the first being 1."""
@@ -58,6 +61,11 @@ class Person:
         if trials < sitting:
             trials = sitting
         return trials if trials < self.max_answers else int(self.max_answers)
+
+    def page_length(self, goal: int, batch: int) -> int:
+        """A page never spans two stretches, or passes the trial count that ends the sitting."""
+        left = (goal if goal < self.stretch_end else self.stretch_end) - self.trials
+        return left if left < batch else batch
 
     @property
     def done(self) -> bool:

@@ -43,6 +43,8 @@ def synthetic_tasks(scenario: Scenario, draws: Draws) -> TaskSet:
     streams, first = [], 0
     for name, count, prevalence, rotations in wanted:
         assert count is not None and prevalence is not None, "the scenario is not resolved"
+        if name == "monitor" and not count:
+            break
         order = draws.stream("truth", name).random(count).argsort()
         negatives = order[positives_among(count, prevalence) :][::-1]
         truth = np.ones(count, np.int8)

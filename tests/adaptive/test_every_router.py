@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from labelsim.scenarios.draws import Draws
-from labelsim.sim import contest
+from labelsim.sim import contest, state
 from labelsim.sim.routing import ROUTERS, Platform
 from labelsim.sim.tasks import synthetic_tasks
 
@@ -63,9 +63,9 @@ def test_production_truth_changes_nothing(scenario, policy, monkeypatch):
     seen = contest.play_contest(small, tasks, draws, policy).table
 
     # People perceive the real tasks, while the platform is told a false truth and prevalence.
-    truth, recruit = tasks.truth.copy(), contest.recruit
+    truth, recruit = tasks.truth.copy(), state.recruit
     truth[:150] = np.random.default_rng(0).integers(2, size=150)
-    monkeypatch.setattr(contest, "recruit", lambda s, _, *rest: recruit(s, tasks, *rest))
+    monkeypatch.setattr(state, "recruit", lambda s, _, *rest: recruit(s, tasks, *rest))
     misled = scenario({"tasks.count": 150, "tasks.prevalence": 0.7})
     blind = contest.play_contest(misled, replace(tasks, truth=truth), draws, policy).table
     assert not seen["truth"].equals(blind["truth"])

@@ -209,8 +209,8 @@ def test_guessers_ignore_the_task(scenario):
     assert rates(table) == pytest.approx((0.7, 0.3), abs=0.02)
 
 
-def test_a_plain_python_annotator_runs_in_other_processes(scenario):
-    labelsim.register_annotator("wary", Wary)
+def test_a_plain_python_annotator_runs_in_other_processes(scenario, monkeypatch):
+    monkeypatch.setitem(ANNOTATORS.registered, "wary", Wary)
     study = scenario(
         people(model="wary", count=12) | {"sweep": {"crowd.people.fright": [0.0, 1.5]}}
     )
@@ -221,17 +221,14 @@ def test_a_plain_python_annotator_runs_in_other_processes(scenario):
     assert frightened < calm
 
 
-def test_answers_that_are_not_written_on_the_page_are_refused(scenario):
+def test_answers_that_are_not_written_on_the_page_are_refused(scenario, monkeypatch):
     class Broken(Wary):
         def answer(self, member, page):
             return np.zeros(len(page))
 
-    labelsim.register_annotator("broken", Broken)
-    try:
-        with pytest.raises(labelsim.ScenarioError, match="between 0 and 1"):
-            labelsim.simulate(scenario(people(model="broken")))
-    finally:
-        del ANNOTATORS.registered["broken"]
+    monkeypatch.setitem(ANNOTATORS.registered, "broken", Broken)
+    with pytest.raises(labelsim.ScenarioError, match="between 0 and 1"):
+        labelsim.simulate(scenario(people(model="broken")))
 
 
 @pytest.mark.parametrize("name", [*ANNOTATORS.names(), "example"])

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import labelsim
+from labelsim.compiled import collector_paused
 from labelsim.engine.contests import play
+from labelsim.sim.fixed import FixedVotes
 from labelsim.sim.leaderboard import Leaderboard
+from labelsim.sim.routing import ROUTERS
 
 
 def in_order(table):
@@ -241,3 +246,23 @@ def test_no_trial_begins_after_the_deadline(scenario, routing):
     rules = {"deadline": 1, "hours": 0, "min_trials": 0, "routing": routing}
     table = labelsim.simulate(scenario({"contest": rules, "crowd.people.seconds": 60}))
     assert 3500 < (table["time"] - table["duration"]).max() <= 3600.01
+
+
+@pytest.mark.parametrize("routing", ["open", "fixed", "adaptive"])
+def test_a_finished_contest_frees_its_memory_without_the_garbage_collector(scenario, routing):
+    study = scenario({"contest.routing": routing})
+    play(study, 0)  # the compiler keeps the frames that called it
+    with collector_paused():
+        board = weakref.ref(play(study, 0).outcome.board)
+        assert board() is None
+
+
+@pytest.mark.parametrize("dealt", [[[0, 1]], [-1], [750], list(range(40))])
+def test_a_policy_that_deals_anything_but_production_tasks_is_refused(scenario, monkeypatch, dealt):
+    class Wrong(FixedVotes):
+        def deal(self, worker, count):
+            return dealt
+
+    monkeypatch.setitem(ROUTERS.registered, "wrong", Wrong)
+    with pytest.raises(labelsim.ScenarioError, match="at most `count` production tasks"):
+        labelsim.simulate(scenario({"contest.routing": "wrong"}))

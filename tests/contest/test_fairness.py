@@ -10,7 +10,7 @@ import labelsim
 from labelsim.analysis.methods import METHODS
 from labelsim.engine.scoring import Labelling
 from labelsim.scenarios.draws import Draws
-from labelsim.sim import contest
+from labelsim.sim import open_contest
 from labelsim.sim.contest import play_contest
 from labelsim.sim.tasks import synthetic_tasks
 
@@ -131,7 +131,7 @@ def test_dealing_to_visitors_together_changes_nothing(scenario, monkeypatch, cha
     wide = {"crowd.people.count": 700, "crowd.people.trials": 20, "contest.min_trials": 0}
     study, outcomes = scenario(wide | {"crowd.people.trials_spread": 0.8} | changes), []
     for fewest in (1, 10**6):
-        monkeypatch.setattr(contest, "FEWEST_VISITS", fewest)
+        monkeypatch.setattr(open_contest, "FEWEST_VISITS", fewest)
         outcomes.append(play_contest(study, synthetic_tasks(study, Draws(1)), Draws(1)))
     together, apart = outcomes
     pd.testing.assert_frame_equal(together.table, apart.table, check_exact=True)
