@@ -23,7 +23,9 @@ _MAYBE_NO_ANSWER = (
     "unknown|unclear|uncertain|undecided|undefined|unlabell?ed|missing|ambiguous|maybe|idk|tbd"
     "|notapplicable|na|dk|nil|timed?out|noresponse|undetermined|indeterminate|.*(not|nt)load.*"
 )
-_SYMBOLS = re.compile(r"\?+|\.|#(value!|ref!|name\?|div/0!|num!|null!)")
+_BESIDE_PASS = ("fail", "failed", "reject", "rejected", "defect", "not pass", "no pass")
+"""Beside one of these, `pass` is a verdict and not a turn given up."""
+_SYMBOLS = re.compile(r"\?+|\.|#(value!|ref!|name\?|div/0!|num!|null!)|[(<\[](blank|empty)[)>\]]")
 _CODES = re.compile(r"-\d{1,6}|9{1,6}|9{1,5}[78]|7{2,6}|8{2,6}")
 
 
@@ -76,8 +78,15 @@ def may_mean_no_answer(key: str, classes: Container[str]) -> bool:
         code = int(key)
         on_a_scale = (code - 1,) if code == -1 else (code - 1, code + 1, -code)
         return not is_no(key, classes) and not any(str(n) in classes for n in on_a_scale)
+    if key == "pass":
+        return not any(verdict in classes for verdict in _BESIDE_PASS)
     in_phrase = any(map(means_no_answer, re.split(r"\s*[-/(),:]\s*|\bor\b", key)))
     return key in NOTHING or in_phrase or bool(re.fullmatch(_MAYBE_NO_ANSWER, _letters(key)))
+
+
+def is_initial(key: str, classes: Collection[str]) -> bool:
+    """Whether the key may be someone's `s` for `spam`."""
+    return len(key) == 1 and key.isalpha() and any(len(c) > 2 and c[0] == key for c in classes)
 
 
 def _letters(key: str) -> str:

@@ -18,6 +18,7 @@ from labelsim.logs.class_spellings import (
     beside_yes_and_no,
     class_key,
     evident_positives,
+    is_initial,
     is_no,
     may_mean_no_answer,
     means_no_answer,
@@ -231,14 +232,14 @@ class Words:
         for name in (*self.options.positive, *self.options.negative):
             _check_exists(name, self.spellings, self.classes, self.source)
         for name in self.spelled(set(left) - positive).values():
-            _check_one_class(name, positive, self.source)
+            _check_not_positive(name, positive, self.source)
         return positive
 
     def no_answers(self, positive: set[str], has_negative: bool) -> set[str]:
         """The words that mean no answer, asking about each that could as well be a class."""
         skipped = set(self.skipped)
         for key in self.doubtful:
-            is_only_negative = key in NOTHING and set(self.given) <= positive
+            is_only_negative = key in {*NOTHING, "pass"} and set(self.given) <= positive
             if is_only_negative and self.options.positive and not self.are_yes_or_no:
                 continue
             is_dash = key in NOTHING and not key.isalpha()
@@ -306,11 +307,13 @@ def _class_or_not(name: str, count: int, source: str) -> InputError:
     )
 
 
-def _check_one_class(name: str, positive: set[str], source: str) -> None:
-    """`spam, rude` must not count as no, just because nobody ticked `rude` alone."""
-    if len(pieces(name)) > 1 and positive.intersection(map(class_key, pieces(name))):
+def _check_not_positive(name: str, positive: set[str], source: str) -> None:
+    """Neither `S` nor `spam, rude` must count as no, where the class to find is `spam`."""
+    ticks = len(pieces(name)) > 1 and positive.intersection(map(class_key, pieces(name)))
+    if ticks or (is_initial(class_key(name), positive) and class_key(name) not in NO):
+        doubt = "tick a positive class among others" if ticks else "be short for a positive class"
         raise ask(
-            f"{source}: {quoted(name)} may tick a positive class among others. Say which it is:",
+            f"{source}: {quoted(name)} may {doubt}. Say which it is:",
             {
                 option("positive", name): "also positive",
                 option("negative", name): "a class that counts as no",

@@ -197,10 +197,10 @@ def test_an_answer_is_positive_when_it_ticks_any_positive_class(ticks, positive,
 @pytest.mark.parametrize("classes", [("yes", "no"), (1, 0), ("spam", "not-spam")])
 @pytest.mark.parametrize("named", [False, True])
 def test_any_third_answer_beside_yes_and_no_is_asked(save, read, classes, named):
-    path, words = save(answers(*classes, "pass")), f"--positive {classes[0]}" * named
-    assert labels(read.following(path, "--skip pass", words=words)) == "10"
-    assert labels(read.following(path, "--negative pass", words=words)) == "100"
-    assert labels(read(path, f"--positive {classes[0]} --positive pass")) == "101"
+    path, words = save(answers(*classes, "later")), f"--positive {classes[0]}" * named
+    assert labels(read.following(path, "--skip later", words=words)) == "10"
+    assert labels(read.following(path, "--negative later", words=words)) == "100"
+    assert labels(read(path, f"--positive {classes[0]} --positive later")) == "101"
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,8 @@ def describe(table: pd.DataFrame, options: Options, source: str) -> Layout:
 
     rows, names, cells = melt(table, columns.answers)
     classes = values_in(cells)
+    if len(classes) == 2 and not (people or options.workers):
+        _check_columns_are_people(table, columns, source)
     if len(classes) == 1:
         rows, names, cells = melt(table, columns.answers, keep_blanks=True)  # perhaps tick boxes
     row_names = columns.row_names or "(row)"
@@ -185,6 +187,18 @@ def _check_rows_are_tasks(table: pd.DataFrame, columns: _Columns, source: str) -
                 option("worker", named[0]): "a person, and each column is a task",
                 option("task", named[0]): "a task, and each column is a person",
             },
+        )
+
+
+def _check_columns_are_people(table: pd.DataFrame, columns: _Columns, source: str) -> None:
+    answers = columns.answers
+    if columns.row_names and workers.may_be_questions(table, answers):
+        one_person = f"{option('task', columns.row_names)} {option('worker', FILE)}"
+        choices = {f"{option('label', name)} {one_person}": "one question" for name in answers[:10]}
+        raise ask(
+            f"{source}: the columns {listed(answers)} hardly agree with one another, so they may "
+            "be different questions and not different people. Say which they are:",
+            choices | {option("worker", *answers): "each column is one person's"},
         )
 
 

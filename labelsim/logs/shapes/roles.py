@@ -26,7 +26,12 @@ from labelsim.logs.options import FILE, Options, ask, option
 from labelsim.logs.shapes.files import people_from_files
 from labelsim.logs.shapes.items import has_role
 from labelsim.logs.shapes.questions import OPTIONS, choose_question
-from labelsim.logs.shapes.tasks import add_named_task, check_not_too_coarse, check_task
+from labelsim.logs.shapes.tasks import (
+    add_named_task,
+    check_answered_once,
+    check_not_too_coarse,
+    check_task,
+)
 from labelsim.logs.ticks import UNTICKED, flags
 
 _THROWN_OUT = {
@@ -64,6 +69,8 @@ def extract(
     separate = layout.is_form and check_task(layout, names, options.task is not None, source)
     if not layout.is_form and options.task is None:
         check_not_too_coarse(layout, names, source)
+    if options.task is None:
+        check_answered_once(layout.table, names, source)
     if reference := layout.usual_column("reference"):
         _take_references(layout, names, reference, options, source)
 

@@ -95,8 +95,8 @@ def _is_upload(cells: pd.Series) -> bool:
 
 def _pasted(source: str, evidence: str) -> InputError:
     return InputError(
-        f"{source} looks like several exports pasted together: {evidence}. Each installation "
-        "numbers its own tasks and people, so pass the files one by one, as in "
+        f"{source} looks like several exports pasted together: {evidence}. Each export "
+        "may name its tasks and people in its own way, so pass the files one by one, as in "
         "`labelsim aggregate a.csv b.csv`."
     )
 
@@ -105,14 +105,23 @@ def _check_not_pasted(
     layout: Layout, files: np.ndarray, ids: np.ndarray, names: dict[str, str], source: str
 ) -> None:
     table, serial = layout.table, layout.usual_column("serial")
-    if not serial or "time" not in names or "worker" not in names:
+    if not serial or not {"time", "worker"} <= names.keys():
         return
     worker, time = table[names["worker"]], table[names["time"]]
     if varies(time, table[serial], files, ids, worker) and text(table[serial]).ne("").all():
         raise _pasted(source, f"different answers have the same {serial!r}")
-    if combinations(files, worker) == 1 and len(table) >= 1.5 * combinations(ids) > _FEWEST_ITEMS:
-        own_id = str(layout.usual_column("task"))
-        raise _answered_again(source, own_id, own_id)
+
+
+def check_answered_once(table: pd.DataFrame, names: dict[str, str], source: str) -> None:
+    """A lone worker who answers the tasks over again may be several, unless trials are counted."""
+    if "worker" not in names or {"trial", "shown"} & names.keys():
+        return
+    task, worker = names["task"], table[names["worker"]]
+    if combinations(worker.head(ROWS_SAMPLED)) > 1:  # spares a long log the full count
+        return
+    is_alone = combinations(files_of(table.index), worker) == 1
+    if is_alone and len(table) >= 1.5 * combinations(table[task]) > _FEWEST_ITEMS:
+        raise _answered_again(source, task, task)
 
 
 def _answered_again(source: str, item: str, own_id: str) -> InputError:

@@ -13,6 +13,7 @@ from labelsim.logs.class_spellings import (
     YES,
     are_yes_or_no,
     class_key,
+    is_initial,
     may_mean_no_answer,
     means_no_answer,
 )
@@ -38,7 +39,7 @@ _NOT_A_PERSON = re.compile(
 _KINDS_OF_NAME = (r"\S+@\S+", r"[^\W\d]", r"\S*\d\S*")
 """Addresses, letters and codes, of which one table's workers have the same kind."""
 _MOST_COMPARED = 30
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _MANY_ROWS = 20, 50
 _CLEAR_AGREEMENT = 0.4
 
 
@@ -86,13 +87,17 @@ def with_choices(table: pd.DataFrame, values: Values, most: int) -> tuple[list[s
         is_count = is_binary and any(map(str.isdigit, own))
         if not held or (name in few and held & classes and len(own) <= 1 and not is_count):
             answers.append(name)  # with no class at all, someone who only skipped
-        elif (len(held) > 1 and are_yes_or_no(held)) or (
+        elif (len(held) > 1 and _are_own_words(held, classes)) or (
             held & (classes | shared)
             and not ((len(own) > 2 and names_rows(table[name])) or measures(table[name]))
         ):
             answers.append(name)
             doubtful.append(name)
     return answers, doubtful
+
+
+def _are_own_words(held: frozenset[str], classes: set[str]) -> bool:
+    return are_yes_or_no(held) or all(is_initial(key, classes) for key in held)
 
 
 def with_numbers(values: Values) -> list[str]:
@@ -146,13 +151,25 @@ def _unrelated(table: pd.DataFrame, answers: list[str]) -> list[str]:
     """The columns at either end that hardly agree with any other, where the rest clearly do."""
     if not 2 < len(answers) <= _MOST_COMPARED:
         return []
+    agreement = _best_agreement(table, answers, _FEWEST_ROWS)
+    if not agreement.median() >= _CLEAR_AGREEMENT:
+        return []
+    weak = agreement < agreement.median() / 3
+    return [name for end in (answers, answers[::-1]) for name in takewhile(weak.get, end)]
+
+
+def may_be_questions(table: pd.DataFrame, answers: list[str]) -> bool:
+    """Columns that are named by plain words, and agree with no other on many shared rows."""
+    if len(answers) > _MOST_COMPARED or not all(re.fullmatch(r"[^\d@]{3,}", n) for n in answers):
+        return False
+    return bool((_best_agreement(table, answers, _MANY_ROWS) < _CLEAR_AGREEMENT / 2).all())
+
+
+def _best_agreement(table: pd.DataFrame, answers: list[str], fewest_rows: int) -> pd.Series:
+    """Each column's highest correlation with another, or NaN where they share too few rows."""
     cells = pd.DataFrame({name: text(table[name].head(ROWS_SAMPLED)).array for name in answers})
     keys = {value: class_key(value) for value in pd.unique(cells.to_numpy().ravel())}
     commonest = Counter(keys[value] for value in cells.to_numpy().ravel() if value).most_common(1)
     side = YES if YES.intersection(keys.values()) else {key for key, _ in commonest}
     coded = cells.map(lambda value: float(keys[value] in side) if value else np.nan)
-    agreement = coded.corr(min_periods=_FEWEST_ROWS).mask(np.eye(len(answers), dtype=bool)).max()
-    if not agreement.median() >= _CLEAR_AGREEMENT:
-        return []
-    weak = agreement < agreement.median() / 3
-    return [name for end in (answers, answers[::-1]) for name in takewhile(weak.get, end)]
+    return coded.corr(min_periods=fewest_rows).mask(np.eye(len(answers), dtype=bool)).max()
