@@ -19,6 +19,10 @@ class Note(str):
         return self.kind, *self.values
 
 
+class Caveat(Note):
+    """Says why a result may be wrong, and so is shown before the other notes."""
+
+
 def by_kind(notes: Iterable[str]) -> dict[str, str]:
     """The first note of each kind.
 

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, show_notes, show_table
+from labelsim.cli import suggestions
+from labelsim.cli.console import command
 from labelsim.cli.log_options import Log, reads_log
 from labelsim.cli.options import Force
+from labelsim.cli.printing import Command, Table, show, unused
 from labelsim.logs.errors import InputError
 
 
@@ -55,7 +57,7 @@ def aggregate(
     """Label each task of a real log, and say which errors to expect."""
     from labelsim.logs.exporting import write_table
     from labelsim.outputs import check_outputs, record_output
-    from labelsim.report.aggregate import class_findings, findings
+    from labelsim.report.aggregate import findings
     from labelsim.workflows.aggregate import Aggregation, analyse
 
     check_outputs("aggregate", log.inputs, tables=[out, workers], pages=[report], force=force)
@@ -72,33 +74,30 @@ def aggregate(
     if workers is not None:
         written = [*written, *write_table(result.workers, workers)]
         record_output("aggregate", workers)
-    show_notes([*result.notes, *written])
-    if isinstance(result, Aggregation):
-        headlines, errors = findings.label_findings(result), findings.trade_off_table(result)
-        scores, on_workers = findings.score_table(result), findings.worker_finding(result)
-    else:
-        headlines, errors = (
-            class_findings.label_findings(result),
-            class_findings.class_table(result),
-        )
-        scores, on_workers = (
-            class_findings.score_table(result),
-            class_findings.worker_finding(result),
-        )
-    typer.echo("\n".join(["", *headlines, ""]))
-    show_table(errors)
-    if result.scores.empty:
-        typer.echo(f"{findings.unscored_finding(result)}\n")
-    else:
-        typer.echo("Measured against known truths, with 95% intervals:")
-        show_table(scores)
-    typer.echo(f"{on_workers}\n\nLabels: {out}")
-    if workers is not None:
-        typer.echo(f"Workers: {workers}")
     if report is not None:
         result.report.write(report)
         record_output("aggregate", report)
-        typer.echo(f"Report: {report}")
+    measured = findings.unscored_finding(result) if result.scores.empty else None
+    if isinstance(result, Aggregation):
+        title, of_class = "Errors to expect at other thresholds:", []
+    else:
+        title = "Errors to expect in each class:"
+        of_class = suggestions.positive_options([result.errors["cost"].idxmax()])
+    twin = ["fit", *log.words, *of_class, "--out", unused(out.parent / "twin.toml")]
+    show(
+        result.findings,
+        result.caveats,
+        details=[
+            Table(title, result.shown_errors),
+            measured or Table("Checked against known truths:", findings.score_table(result)),
+        ],
+        notes=[*result.notes, *written],
+        files={"Labels": out, "Workers": workers, "Report": report},
+        then=[
+            Command("If this was a pilot, fit a simulated crowd to plan the job with", twin),
+            *suggestions.audit(result.labels, out, of_class),
+        ],
+    )
 
 
 def _miss_cost(given: list[str]) -> float | dict[str, float]:

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import app, command, show_notes, show_table
+from labelsim.cli.console import app, command
 from labelsim.cli.options import Force
+from labelsim.cli.printing import Command, Table, show, unused
+from labelsim.cli.suggestions import positive_options
 
 audit = typer.Typer(help="Certify labels with an expert's checks.", no_args_is_help=True)
 app.add_typer(audit, name="audit")
@@ -43,15 +45,15 @@ def draw(
 
     check_outputs("audit draw", [labels], tables=[out], force=force)
     sample = draw_audit(labels, size, seed, max_miss_rate=max_miss_rate, positive=positive)
-    show_notes(write_table(sample, out))
+    written = write_table(sample, out)
     record_output("audit draw", out)
-    options = "".join(f" --positive {quote(name)}" for name in positive or ())
-    typer.echo("\n".join(sample.attrs["notes"]))
-    typer.echo(
-        f"\nSample: {out}\nHave an expert fill in its truth column from the top, then run:\n  "
-        f"labelsim audit score {quote(str(labels))} {quote(str(out))}{options} --certificate "
-        "certificate.html"
+    decision, *caveats = sample.attrs["notes"]
+    words = ["audit", "score", labels, out, *positive_options(positive or ())]
+    score = Command(
+        "Next, have an expert fill in its truth column from the top, and then",
+        [*words, "--certificate", unused(out.parent / "certificate.html")],
     )
+    show([decision], caveats, notes=written, files={"Sample": out}, then=[score])
 
 
 @command(
@@ -81,17 +83,32 @@ def score(
 
     check_outputs("audit score", [labels, sample], tables=[out], pages=[certificate], force=force)
     result = checked_audit(labels, sample, positive, encoding)
-    show_notes(result.notes)
-    typer.echo("\n".join([*result.findings, ""]))
-    show_table(rates_table(result.estimates))
     if out is not None:
         write_table(result.estimates.reset_index(names="measure"), out)
         record_output("audit score", out)
-        typer.echo(f"Estimates: {out}")
     if certificate is not None:
         certificate_page(result).write(certificate)
         record_output("audit score", certificate)
-        typer.echo(f"Certificate: {certificate}")
-    typer.echo(
-        f"To correct the checked tasks, aggregate again with --reviews {quote(str(sample))}."
+    of_class, checks = positive_options(positive or ()), result.tally.checked.sum()
+    then = []
+    if certificate is None:
+        words = ["audit", "score", labels, sample, *of_class]
+        words += ["--encoding", encoding] if encoding else []
+        words += ["--certificate", unused(sample.parent / "certificate.html")]
+        then.append(Command("Next, write a certificate for your client", words))
+    elif checks < (tasks := result.tally.tasks.sum()):
+        words = ["audit", "draw", labels, *of_class, "--size", min(3 * checks, tasks)]
+        words += ["--out", unused(sample)]
+        then.append(
+            Command("You are done. For narrower bounds, a larger audit can replace it", words)
+        )
+    show(
+        result.findings,
+        result.caveats,
+        details=[Table("The same as rates:", rates_table(result.estimates))],
+        notes=[
+            f"To correct the checked tasks, aggregate again with --reviews {quote(str(sample))}."
+        ],
+        files={"Estimates": out, "Certificate": certificate},
+        then=then,
     )

@@ -1,20 +1,16 @@
-"""What every command shares: the app, its printing, and how a user's mistake ends."""
+"""What every command shares: the app, its progress bar, and how a user's mistake ends."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from itertools import groupby
-from typing import TYPE_CHECKING, ParamSpec
+from typing import ParamSpec
 
 import typer
 
+from labelsim.cli.printing import echo
 from labelsim.logs.errors import InputError
-from labelsim.logs.note_kinds import Dropped
 from labelsim.progress import progress_lines
 from labelsim.scenarios.errors import ScenarioError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 P = ParamSpec("P")
 PIPED_SECONDS = 5.0
@@ -43,7 +39,7 @@ def command(
             except BrokenPipeError:
                 raise
             except (InputError, ScenarioError, OSError) as mistake:
-                typer.echo(f"Error: {mistake}", err=True)
+                echo(f"Error: {mistake}", err=True)
                 raise typer.Exit(2) from None
 
         return group.command(
@@ -51,16 +47,6 @@ def command(
         )(guarded)
 
     return register
-
-
-def show_notes(notes: Iterable[str]) -> None:
-    for dropped, group in groupby(notes, lambda note: isinstance(note, Dropped)):
-        for note in [" ".join(group)] if dropped else group:
-            typer.echo(f"Note: {note}")
-
-
-def show_table(table: "pd.DataFrame") -> None:
-    typer.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n")
 
 
 @contextmanager

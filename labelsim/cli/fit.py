@@ -1,14 +1,15 @@
 """`labelsim fit`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, show_notes, show_table
+from labelsim.cli.console import command
 from labelsim.cli.log_options import Log, reads_log
 from labelsim.cli.options import Force
+from labelsim.cli.printing import Command, Table, set_options, show
+from labelsim.cli.suggestions import can_plan
 
 
 @command("fit", "labelsim fit pilot.csv --out twin.toml")
@@ -23,6 +24,8 @@ def fit(
     """Fit a simulated crowd to a pilot log, and write it as a scenario to run."""
     from labelsim.logs.files import write_text
     from labelsim.outputs import check_outputs, record_output
+    from labelsim.report import fit as wording
+    from labelsim.report.names import assignments
     from labelsim.scenarios.files import scenario_text
     from labelsim.workflows.fit.twin import fit_twin
 
@@ -31,15 +34,26 @@ def fit(
     check_outputs("fit", log.inputs, others=[out], force=force)  # it may have been edited since
     write_text(scenario_text(twin.scenario), out)
     record_output("fit", out)
-    show_notes(twin.notes)
-    typer.echo("\nFrom the log, with 95% intervals:")
-    show_table(twin.estimates.set_index("key").map("{:g}".format, "ignore").reset_index())
-    typer.echo("Not determined by the log, so left at their defaults:")
-    for reason, rows in twin.defaults.groupby("reason", sort=False):
-        names = rows["key"].str.rpartition(".")[2] + " = " + rows["default"].map("{:g}".format)
-        typer.echo(f"  {', '.join(names)} ({reason})")
-    typer.echo("\nThe log beside its twin's simulated contests:")
-    show_table(twin.comparison.rename(columns={"low": "5%", "high": "95%"}))
-    typer.echo(f"Scenario: {out}")
-    votes = 2 * twin.scenario.labels.votes - 1 if twin.scenario.labels.votes > 5 else 9
-    typer.echo(f"Try: labelsim run {shlex.quote(str(out))} --set labels.votes={votes}")
+    then = Command("Next, see how its labels turn out", ["run", out])
+    if can_plan(twin.scenario):
+        tasks = twin.scenario.tasks
+        job = {"tasks.count": tasks.count, "tasks.prevalence": tasks.prevalence, "costs.miss": 10}
+        then = Command(
+            "Next, plan the job, with your own number of tasks, share of positives and price of a "
+            "miss in place of these",
+            ["plan", out, *set_options(assignments(job))],
+        )
+    show(
+        [wording.decision(twin.scenario, twin.comparison)],
+        wording.caveats(twin.notes, twin.defaults),
+        details=[
+            Table(
+                "The log beside its twin; nine simulated contests in ten fall from low to high:",
+                twin.comparison,
+            ),
+            Table("From the log:", wording.estimates_table(twin.estimates)),
+        ],
+        notes=[*wording.undetermined(twin.defaults), *twin.notes],
+        files={"Scenario": out},
+        then=[then],
+    )

@@ -77,6 +77,18 @@ class Log:
         """Every file that is read, so that no output takes its place."""
         return [*self.files, *(path for path in self.options.values() if isinstance(path, Path))]
 
+    @property
+    def words(self) -> list[object]:
+        """As they would be typed again."""
+        words: list[object] = [*self.files]
+        for name, given in self.options.items():
+            if isinstance(given, bool):
+                words.append(f"--{'no-' * (not given)}{name}")
+            else:
+                values = given if isinstance(given, list) else [given]
+                words += [word for value in values for word in (f"--{name}", value)]
+        return words
+
 
 def reads_log(body: Callable[..., None]) -> Callable[..., None]:
     """Give a command `LOG...` and the log options, which reach it as its first argument."""

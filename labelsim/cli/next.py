@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, show_notes
+from labelsim.cli import suggestions
+from labelsim.cli.console import command
 from labelsim.cli.log_options import Log, reads_log
 from labelsim.cli.options import Assignments, Force
+from labelsim.cli.printing import Command, set_options, show
 
 
 @command("next", "labelsim next answers.csv --tasks tasks.csv --plan recommended.toml --out step")
@@ -35,6 +37,7 @@ def next_step(
 
     LOG may be empty, or not exist yet.
     """
+    from labelsim.report.next import ESTIMATED
     from labelsim.scenarios.overrides import parse_assignment
     from labelsim.workflows.next.step import LABEL_STUDIO, next_batch
 
@@ -43,12 +46,23 @@ def next_step(
         log.files, tasks=tasks, plan=plan, size=size, overrides=overrides, **log.options
     )
     written = step.write(out, force=force, inputs=[*log.inputs, tasks, Path(plan)])
-    show_notes([*step.notes, *written])
-    typer.echo(
-        "\n".join(["", *(f"Warning: {warning}" for warning in step.warnings), *step.findings, ""])
-    )
-    if len(step.batch):
-        typer.echo(f"Batch: {out / 'batch.csv'} (for Label Studio: {out / LABEL_STUDIO})")
+    again = ["next", *log.words, "--tasks", tasks, "--plan", plan, "--out", out]
+    again += [*set_options(assignments or []), *(["--size", size] if size else [])]
+    work = ["post the batch and add its answers to the log"] * bool(len(step.batch))
     if len(step.for_expert):
-        typer.echo(f"For the expert: {out / 'for_expert.csv'}")
-    typer.echo(f"Labels: {out / 'tasks.csv'}\nPeople: {out / 'workers.csv'}")
+        reviews = log.options.get("reviews", "a file of your own that you add with --reviews")
+        work.append(f"copy the expert's filled rows into {reviews}")
+    then = [Command(f"Next, {', '.join(work)}, and then", again)]
+    show(
+        step.findings,
+        [*step.warnings, *[ESTIMATED] * (step.expected is not None)],
+        notes=[*step.notes, *written],
+        files={
+            "Batch": out / "batch.csv" if len(step.batch) else None,
+            "Batch for Label Studio": out / LABEL_STUDIO if len(step.batch) else None,
+            "For the expert": out / "for_expert.csv" if len(step.for_expert) else None,
+            "Labels": out / "tasks.csv",
+            "People": out / "workers.csv",
+        },
+        then=suggestions.audit(step.tasks, out / "tasks.csv") if step.done else then,
+    )

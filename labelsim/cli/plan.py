@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import typer
-
-from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import Assignments, Force, Jobs, OutFolder, ScenarioArgument, Scheduler
+from labelsim.cli.printing import Command, Table, show, unused
 
 
 @command("plan", "labelsim plan plan --set plan.max_miss_rate=0.03 --set costs.miss=20")
@@ -34,9 +33,19 @@ def plan(
             force=force,
             progress=progress,
         )
-    for caveat in found.caveats:
-        typer.echo(f"Note: {caveat}")
-    typer.echo()
-    show_table(comparison(found))
-    typer.echo("\n\n".join(found.findings))
-    typer.echo(f"\nScenario: {out / 'recommended.toml'}\nReport: {out / 'report.html'}")
+    policy = out / "recommended.toml"
+    start = ["next", "answers.csv", "--tasks", "tasks.csv"]
+    start += ["--gold", "gold.csv"] if found.scenario.deals_gold else []
+    show(
+        found.findings,
+        found.caveats,
+        details=[Table("The plan beside the scenario as given:", comparison(found))],
+        files={"Scenario": policy, "Report": out / "report.html"},
+        then=[
+            Command(
+                "To start the job, put your own files in place of these",
+                [*start, "--plan", policy, "--out", unused(Path("step"))],
+            ),
+            Command("Next, rehearse the plan", ["run", policy, "--out", out / "rehearsal"]),
+        ],
+    )

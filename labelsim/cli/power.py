@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import Assignments, Force, Jobs, ScenarioArgument, Scheduler
+from labelsim.cli.printing import Command, set_options, show
 
 
 @command(
@@ -35,6 +36,7 @@ def power(
 ) -> None:
     """Say how large a real experiment must be to tell each arm of a sweep from the first."""
     import labelsim
+    from labelsim.report.power import CAVEAT
     from labelsim.scenarios.overrides import parse_assignment
 
     overrides = dict(map(parse_assignment, assignments or []))
@@ -51,5 +53,10 @@ def power(
             force=force,
             progress=progress,
         )
-    show_table(sized.sizes[["arm", "stage", "method", "difference", "per_arm", "unit"]])
-    typer.echo("\n".join(sized.findings))
+    run = ["run", scenario, *set_options(assignments or [])]
+    show(
+        sized.findings,
+        [CAVEAT],
+        files={"Sizes": out and out / "sizes.csv"},
+        then=[Command("Next, see what else differs between the arms", run)],
+    )

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, progress_bar, show_notes
+from labelsim.cli import suggestions
+from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import Force
+from labelsim.cli.printing import show
 
 
 @command("predict", "labelsim predict model.safetensors new-images/ --out predictions.csv")
@@ -33,7 +35,13 @@ def predict(
     check_outputs("predict", [model, images], tables=[out], force=force)
     with progress_bar("Images") as progress:
         predictions = load_model(model).predict(images, progress)
-    show_notes(write_table(predictions, out))
+    written = write_table(predictions, out)
     record_output("predict", out)
     positives = predictions["label"].sum()
-    typer.echo(f"Labelled {positives:,} of {len(predictions):,} positive.\nPredictions: {out}")
+    show(
+        [f"Labelled {positives:,} of {len(predictions):,} images positive."],
+        ["The network inherits the errors of the labels that it was trained on."],
+        notes=written,
+        files={"Predictions": out},
+        then=suggestions.audit(predictions, out),
+    )

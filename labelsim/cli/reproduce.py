@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import DataFolder, Force, Jobs, OutFolder, Scheduler
+from labelsim.cli.printing import Command, Table, show
 
 
 @command("reproduce", "labelsim reproduce prevalence --out results/prevalence")
@@ -41,9 +42,17 @@ def reproduce(
             progress=progress,
         )
     card = result.scorecard
-    if not (missed := card[card["verdict"] == "misses"]).empty:
-        typer.echo("The checks that miss:")
-        show_table(missed.drop(columns=["role", "verdict"]))
-    for finding in result.report.findings:
-        typer.echo(finding)
-    typer.echo(f"\nScorecard: {out / 'scorecard.csv'}\nReport: {out / 'report.html'}")
+    missed = card[card["verdict"] == "misses"].drop(columns=["role", "verdict"])
+    study = "study2" if paper == "prevalence" else "dropout"
+    show(
+        result.report.findings,
+        result.report.caveats,
+        details=[Table("The checks that miss:", missed)],
+        files={"Scorecard": out / "scorecard.csv", "Report": out / "report.html"},
+        then=[
+            Command(
+                "Next, run its main study as a scenario, whose settings --set can change",
+                ["run", study, "--out", out / "scenario"],
+            )
+        ],
+    )

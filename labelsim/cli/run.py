@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from labelsim.cli.console import command, progress_bar, show_table
+from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import Assignments, Force, Jobs, OutFolder, ScenarioArgument, Scheduler
+from labelsim.cli.printing import Command, Table, set_options, show
+from labelsim.cli.suggestions import can_plan
 
 
 @command("run", "labelsim run feedback-prevalence --set tasks.prevalence=0.05")
@@ -23,8 +25,9 @@ def run(
 ) -> None:
     """Run a what-if study and write its report. Run it again to continue after an interruption."""
     import labelsim
-    from labelsim.report.run.caveats import caveats, contest_notes
-    from labelsim.report.run.ranking import short_table
+    from labelsim.report import names
+    from labelsim.report.run.caveats import contest_notes
+    from labelsim.report.run.ranking import ranking, short_table
     from labelsim.scenarios.overrides import parse_assignment
 
     overrides = dict(map(parse_assignment, assignments or []))
@@ -40,11 +43,25 @@ def run(
             all_judgments=all_judgments,
             progress=progress,
         )
-    for remark in (*caveats(results), *contest_notes(results)):
-        typer.echo(f"Note: {remark}")
-    if not (table := short_table(results)).empty:
-        typer.echo("\nThe crowd's labels; brackets hold nine contests in ten:")
-        show_table(table)
-    for finding in results.findings:
-        typer.echo(finding)
-    typer.echo(f"\nReport: {out / 'report.html'}")
+    given, ranked = [scenario, *set_options(assignments or [])], ranking(results)
+    more = [f"replicates={3 * results.scenario.replicates}"]
+    then = Command(
+        "Next, for surer numbers, play more contests",
+        ["run", *given, *set_options(more), "--out", out],
+    )
+    if len(ranked) and can_plan((best := results.arms[ranked.index[0][0]]).scenario):
+        fixed = (one for one in assignments or [] if not one.startswith("sweep."))
+        settings = set_options([*fixed, *names.assignments(best.settings)])
+        then = Command(
+            "Next, search all policies for the cheapest, starting from this one",
+            ["plan", scenario, *settings, "--out", out / "plan"],
+        )
+    title = "The crowd's labels, cheapest first; brackets hold nine contests in ten:"
+    show(
+        results.findings,
+        results.caveats,
+        details=[Table(title, short_table(results))] if results.scenario.active is None else [],
+        notes=contest_notes(results),
+        files={"Report": out / "report.html"},
+        then=[then],
+    )

@@ -19,6 +19,7 @@ def scenarios(
     if name is None:
         for known, text in texts.items():
             typer.echo(f"{known:{max(map(len, texts))}}  {text.splitlines()[0].lstrip('# ')}")
+        typer.echo("\nNext, run one:\n  labelsim run feedback-prevalence", err=True)
     elif name in texts:
         typer.echo(texts[name], nl=False)
     else:

@@ -7,6 +7,7 @@ import typer
 
 from labelsim.cli.console import command, progress_bar
 from labelsim.cli.options import Assignments, Force
+from labelsim.cli.printing import Command, set_options, show, unused
 from labelsim.scenarios.errors import ScenarioError
 
 
@@ -73,4 +74,12 @@ def train(
                 source, labels, overrides, positive=positive or (), progress=progress
             )
     model.save(out, force=force)
-    typer.echo(f"{model.card.summary}\nModel: {out}")
+    trained, *caveats = model.card.summary.splitlines()
+    then = Command(
+        "Next, see how such networks do against the truth",
+        ["run", source, *set_options(assignments or [])],
+    )
+    if images := scenario.tasks.images if simulated else source:
+        words = ["predict", out, Path(images), "--out", unused(out.parent / "predictions.csv")]
+        then = Command("Next, label images with it, putting new ones in place of these", words)
+    show([trained], caveats[::-1], files={"Model": out}, then=[then])

@@ -60,6 +60,8 @@ def read_labels(given: Source, positive: Sequence[str]) -> LabelsTable:
     """Read what `aggregate` writes, or any table of `task`, `label` and maybe `probability`."""
     source = "The labels table" if isinstance(given, pd.DataFrame) else str(given)
     table = open_table(given, source, ("task", "label", "probability", "source")).dropna(how="all")
+    if "file" in table and not known_column(table, "task"):  # what `predict` writes
+        table = table.rename(columns={"file": "task"})
     task = Names.read(table[find_column(table, "task", source)], source, keep_type=True)
     _refuse_repeats(table[task.column], task.codes, source)
     cells = table[find_column(table, "label", source)]

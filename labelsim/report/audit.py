@@ -9,7 +9,8 @@ import pandas as pd
 
 from labelsim.analysis.audit.bounds import CheckCounts
 from labelsim.logs.cells import counted
-from labelsim.report.numerals import percent
+from labelsim.report.decision import Decision
+from labelsim.report.numerals import count, count_between, count_of, percent
 
 if TYPE_CHECKING:
     from labelsim.report.page import Report
@@ -52,33 +53,44 @@ class Audit:
         return notes
 
     @property
-    def findings(self) -> list[str]:
-        tally, table = self.tally, self.estimates
-        tasks, flagged = (
-            tally.tasks.sum() + len(self.reviews),
-            tally.tasks @ tally.flagged + self.reviews.sum(),
-        )
-        missed, positives = table.loc["missed"], tasks * table.at["prevalence", "estimate"]
-        if missed["estimate"]:
-            misses = (
-                f"The labels miss about {missed['estimate']:,.0f} of {positives:,.0f} positives, "
-                f"and with 95% confidence between {missed['low']:,.0f} and {missed['high']:,.0f}."
-            )
-        else:
-            misses = (
-                "No check found a missed positive. With 95% confidence the labels miss at most "
-                f"{missed['high']:,.0f}, and find about {positives:,.0f}."
-            )
-        findings = [
-            f"An expert checked {tally.checked.sum():,} of {counted(tasks, 'task')}. {misses}"
+    def caveats(self) -> list[str]:
+        """The gravest first."""
+        return [
+            *reversed(self.notes),
+            "The bounds assume that the expert is right, and that this sample was not chosen "
+            "among several.",
         ]
-        if flagged:
-            wrong = flagged * (1 - table.loc["precision"])
-            findings.append(
-                f"Of the {flagged:,} labelled positive, about {wrong['estimate']:,.0f} are false "
-                f"alarms ({wrong['high']:,.0f} to {wrong['low']:,.0f})."
-            )
-        return findings
+
+    @property
+    def flagged(self) -> int:
+        """The tasks labelled positive."""
+        return int(self.tally.tasks @ self.tally.flagged + self.reviews.sum())
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """Of positives `found` and `missed`, and `false_alarms`, as in `estimates`."""
+        found = self.flagged * self.estimates.loc["precision"].fillna(0)
+        wrong = (self.flagged - found).rename({"low": "high", "high": "low"})
+        rows = {"found": found, "missed": self.estimates.loc["missed"], "false_alarms": wrong}
+        return pd.DataFrame(rows).T[["estimate", "low", "high"]]
+
+    @property
+    def findings(self) -> list[str]:
+        (found, *_), (missed, fewest, most), (wrong, low, high) = self.counts.to_numpy()
+        headline = (
+            f"The labels miss about {count(missed)} of {count_of(found + missed, 'positive')}: "
+            f"with 95% confidence, {fewest:,.0f} to {most:,.0f}."
+            if missed
+            else f"No check found a missed positive: with 95% confidence, the labels miss at most "
+            f"{most:,.0f}."
+        )
+        false_alarms = (
+            f"Of the {self.flagged:,} labelled positive, about {count(wrong)} are false alarms "
+            f"({low:,.0f} to {high:,.0f})."
+        )
+        tasks = counted(self.tally.tasks.sum() + len(self.reviews), "task")
+        checked = f"An expert checked {self.tally.checked.sum():,} of {tasks}."
+        return [Decision(headline, false_alarms * bool(self.flagged), checked)]
 
 
 def rates_table(estimates: pd.DataFrame) -> pd.DataFrame:
@@ -92,18 +104,24 @@ def rates_table(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def forecast_findings(expected: pd.DataFrame, size: int, tasks: int) -> list[str]:
+    """The decision, and then any caveat."""
     if size == tasks:
         return [f"The sample holds all {counted(tasks, 'task')}, so the audit will be exact."]
     prevalence, miss_rate = expected.loc["prevalence"], expected.loc["miss_rate"]
     return [
-        f"With {size:,} checks of {tasks:,} tasks, expect to bound the prevalence between about "
-        f"{percent(prevalence['low'])} and {percent(prevalence['high'])}, and the miss rate below "
-        f"about {percent(miss_rate['high'])} ({expected.at['missed', 'high']:,.0f} missed).",
+        Decision(
+            f"With {size:,} checks of {tasks:,} tasks, expect to show that at most about "
+            f"{count_of(expected.at['missed', 'high'], 'positive')} are missed.",
+            f"That is a miss rate below {percent(miss_rate['high'])}, with a prevalence between "
+            f"{percent(prevalence['low'])} and {percent(prevalence['high'])}.",
+        ),
         "This forecast takes the labels' probabilities as right. The audit itself will not.",
     ]
 
 
 def certificate_page(audit: Audit) -> "Report":
+    from labelsim.report.figures.bars import Bar, named_bars
+    from labelsim.report.figures.style import FALSE_ALARMS, GOOD, MISSED
     from labelsim.report.page import Part, Report
 
     tally = audit.tally
@@ -127,15 +145,23 @@ def certificate_page(audit: Audit) -> "Report":
         f"The tasks were split into {counted(len(tally.tasks), 'band')} by label and probability, "
         "and drawn at random within each, more densely where positives are likely. Each check "
         "counts for the tasks of its band, so the counts below cannot be read as rates. The list "
-        "for the expert showed no labels. The figures assume only that the expert is right, and "
-        "that this sample was not chosen among several. Gold tasks are left out."
+        "for the expert showed no labels. Gold tasks are left out."
     )
     if len(audit.reviews):
         method += f" Earlier reviews of {counted(len(audit.reviews), 'task')} count as right."
     parts = [
-        Part("Results", table=rates_table(audit.estimates)),
-        Part(
-            "Method", [method, f"Labels: {audit.subject}. Audit code: {audit.code}."], table=checks
-        ),
+        Part("The same as rates", table=rates_table(audit.estimates)),
+        Part("How the audit was done", [method], table=checks),
     ]
-    return Report("Certificate of label quality", audit.findings, parts, audit.notes)
+    colours = {"Positives found": GOOD, "Positives missed": MISSED, "False alarms": FALSE_ALARMS}
+    bars = [
+        Bar(name, tasks * own, count_between(tasks, low, high), (low, high))
+        for name, own, (tasks, low, high) in zip(
+            colours, np.eye(3), audit.counts.to_numpy(), strict=True
+        )
+    ]
+    text = f"Whiskers are 95% intervals. Audit code: {audit.code}."
+    figure = named_bars(bars, colours, "Tasks", legend=False)
+    why = Part("What the labels find and miss", [text], {"audit": figure})
+    title = f"Certificate of label quality: {audit.subject}"
+    return Report(title, audit.findings, parts, audit.caveats, why)

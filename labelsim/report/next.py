@@ -7,7 +7,9 @@ import pandas as pd
 
 from labelsim.logs.cells import counted
 from labelsim.notes import Note
-from labelsim.report.numerals import percent
+from labelsim.report.decision import Decision
+from labelsim.report.names import joined
+from labelsim.report.numerals import count_between, percent
 
 
 class StreamDrift(Note):
@@ -41,33 +43,40 @@ class Progress:
     """How many tasks an expert should label because there is no gold."""
 
 
+ESTIMATED = (
+    "The expected errors are estimated from the answers, so one that the whole crowd shares may go "
+    "unseen. An expert's audit gives bounds that do not rest on the crowd."
+)
+
+
 def findings(step: Progress) -> list[str]:
+    """Whether to go on, and then the spend and the people."""
     actions = step.tasks["action"].value_counts()
     settled, ask, review = (int(actions.get(name, 0)) for name in ("settled", "ask", "review"))
-    lines = [
-        f"Progress: {settled:,} of {counted(len(step.tasks), 'task')} settled "
+    progress = (
+        f"{settled:,} of {counted(len(step.tasks), 'task')} settled "
         f"({percent(settled / len(step.tasks))}), {ask:,} to ask about and {review:,} to review, "
-        f"after {step.tasks['votes'].mean():.2f} answers a task.",
-        _spend(step),
-        _errors(step),
-    ]
+        f"after {step.tasks['votes'].mean():.2f} answers a task."
+    )
+    lines = [Decision(_order(step, review), progress, _errors(step)), _spend(step)]
     if len(step.workers):
         people = step.workers["action"].value_counts()
         ask_on, rest, remove = (people.get(name, 0) for name in ("ask", "rest", "remove"))
         lines.append(f"People: keep asking {ask_on:,}, rest {rest:,} and remove {remove:,}.")
-    if step.first_truths:
-        lines.append(
-            f"There is no gold yet. Have an expert label {counted(step.first_truths, 'task')} "
-            "first. Keep the filled rows in a file of your own, and give it with --reviews."
-        )
+    return lines
+
+
+def _order(step: Progress, reviews: int) -> str:
     if step.stop is not None:
-        return [*lines, f"Stop: {step.stop.value.format(counted(step.unfinished, 'task'))}."]
+        return f"Stop: {step.stop.value.format(counted(step.unfinished, 'task'))}."
     work = []
+    if step.first_truths:
+        work.append(f"have an expert label {counted(step.first_truths, 'task')} (there is no gold)")
     if step.rows:
         work.append(f"post {counted(step.rows, 'task')} ({step.gold_rows:,} of them gold)")
-    if review:
-        work.append(f"have the expert review {counted(review, 'task')}")
-    return [*lines, f"Go on: {' and '.join(work)}."]
+    if reviews:
+        work.append(f"have the expert review {counted(reviews, 'task')}")
+    return f"Go on: {joined(work)}."
 
 
 def _spend(step: Progress) -> str:
@@ -79,12 +88,10 @@ def _spend(step: Progress) -> str:
 
 def _errors(step: Progress) -> str:
     if step.expected is None:
-        return "Expected misses: not known until tasks have been answered."
-    missed, false_alarms, positives = (
-        "{:,.0f} ({:,.0f} to {:,.0f})".format(*step.expected.loc[name])
-        for name in ("missed", "false_alarms", "positives")
-    )
+        return ""
+    rows = step.expected.loc[["missed", "false_alarms", "positives"]].to_numpy()
+    missed, false_alarms, positives = (count_between(*row) for row in rows)
     return (
-        f"Expected misses among the tasks labelled so far: {missed} of {positives} positives, with "
-        f"{false_alarms} false alarms. Brackets are 95% intervals."
+        f"The labels so far miss about {missed} of {positives} positives, with {false_alarms} "
+        "false alarms. Brackets are 95% intervals."
     )

@@ -1,18 +1,25 @@
 """A self-contained HTML page, and its figures as files."""
 
 import base64
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
-from matplotlib import rc_context
+from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from labelsim.logs.files import replacing, write_text
-from labelsim.report.figures.style import STYLE
+from labelsim.report.decision import Decision
+from labelsim.report.figures.style import png
+from labelsim.report.names import NAMES
+from labelsim.report.numerals import cell
+
+_KEY = re.compile(rf" \(((?:{'|'.join(NAMES['top'])})\.[\w.-]+|{'|'.join(NAMES['methods'])})\)")
+"""A key or a method's name, in brackets after its words."""
+_COMMAND = re.compile(r"`(labelsim [a-z ]+)`|(?<= )(--[a-z-]+)")
 
 
 @dataclass(frozen=True)
@@ -25,44 +32,48 @@ class Part:
     """By file name, without the suffix; never a name that a user chose."""
     table: pd.DataFrame | None = None
     code: str = ""
-    folded: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
+    """The first screen has the first finding, the first caveat and `why`. The rest folds away."""
+
     title: str
     findings: Sequence[str]
-    """What a reader should take away, shown first."""
     parts: Sequence[Part]
     caveats: Sequence[str] = ()
+    why: Part | None = None
+    """The one figure behind the decision, and how to read it."""
+
+    def __repr__(self) -> str:
+        return f"<Report: {self.findings[0]}>"
 
     @property
     def figures(self) -> dict[str, Figure]:
-        return {name: figure for part in self.parts for name, figure in part.figures.items()}
+        parts = filter(None, [self.why, *self.parts])
+        return {name: figure for part in parts for name, figure in part.figures.items()}
 
-    def write(self, page: Path, figure_folder: Path | None = None) -> None:
-        images = {name: _png(figure) for name, figure in self.figures.items()}
+    def write(self, page: str | Path, figure_folder: Path | None = None) -> None:
+        images = {name: png(figure) for name, figure in self.figures.items()}
         if figure_folder is not None:
             for name, image in images.items():
                 with replacing(figure_folder / f"{name}.png") as scratch:
                     scratch.write_bytes(image)
+        elsewhere = {text for part in self.parts for text in part.text}
+        others = [finding for finding in self.findings[1:] if finding not in elsewhere]
+        rest = {"Other findings": others, "Other caveats": self.caveats[1:]}
         templates = Environment(loader=PackageLoader("labelsim.report"), autoescape=True)
-        templates.filters["cell"] = cell
-        encoded = {name: base64.b64encode(image).decode() for name, image in images.items()}
-        write_text(templates.get_template("report.html").render(report=self, images=encoded), page)
+        templates.filters |= {"cell": cell, "with_keys": _with_keys}
+        text = templates.get_template("report.html").render(
+            report=self,
+            decision=Decision.of(self.findings[0]),
+            parts=[*(Part(title, said) for title, said in rest.items() if said), *self.parts],
+            images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        )
+        write_text(text, Path(page))
 
 
-def cell(value: object) -> str:
-    """A table cell as people read it."""
-    if isinstance(value, float):
-        if pd.isna(value):
-            return ""
-        return f"{value:,.0f}" if abs(value) >= 100 or value.is_integer() else f"{value:.3f}"
-    return str(value)
-
-
-def _png(figure: Figure) -> bytes:
-    image = BytesIO()
-    with rc_context(STYLE):
-        figure.savefig(image, format="png", dpi=130)
-    return image.getvalue()
+def _with_keys(text: object) -> Markup:
+    """Escaped, with keys and commands set apart from their words."""
+    keyed = _KEY.sub(r" <code>\1</code>", str(escape(text)))
+    return Markup(_COMMAND.sub(r"<code>\1\2</code>", keyed))

@@ -20,14 +20,16 @@ from labelsim.logs.errors import InputError
 from labelsim.logs.options import option
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Sources, name_of
-from labelsim.report.aggregate.notes import log_notes
+from labelsim.report.aggregate import class_findings, findings
+from labelsim.report.aggregate.notes import caveats, log_notes
+from labelsim.workflows.reported import Reported
 
 if TYPE_CHECKING:
     from labelsim.report.page import Report
 
 
-class _Explained(Labelled):
-    """Adds the notes and page that are made from a labelled log's tables."""
+class _Explained(Labelled, Reported):
+    """Adds the sentences and page that are made from a labelled log's tables."""
 
     def __repr__(self) -> str:
         return f"<Aggregation of {self.log.answers.tasks:,} tasks by {self.method}>"
@@ -45,19 +47,44 @@ class _Explained(Labelled):
         return labels
 
     @cached_property
-    def report(self) -> "Report":
-        """The page: `report.write(path)` saves it, and `report.figures` holds its figures."""
-        from labelsim.report.aggregate.page import crowd_report
-
-        return crowd_report(cast(LabelledLog | LabelledClasses, self))
+    def caveats(self) -> list[str]:
+        return caveats(self, self.notes)
 
 
 class Aggregation(_Explained, LabelledLog):
     """A labelled log of two classes."""
 
+    @cached_property
+    def findings(self) -> list[str]:
+        return [*findings.label_findings(self), findings.worker_finding(self)]
+
+    @cached_property
+    def shown_errors(self) -> pd.DataFrame:
+        """The errors at a few thresholds, as the terminal and the page show them."""
+        return findings.trade_off_table(self)
+
+    def _report(self) -> "Report":
+        from labelsim.report.aggregate.page import two_class_report
+
+        return two_class_report(self, self.findings, self.caveats, self.notes, self.shown_errors)
+
 
 class ClassAggregation(_Explained, LabelledClasses):
     """A labelled log of many classes."""
+
+    @cached_property
+    def findings(self) -> list[str]:
+        return [*class_findings.label_findings(self), class_findings.worker_finding(self)]
+
+    @cached_property
+    def shown_errors(self) -> pd.DataFrame:
+        """The errors of each class, as the terminal and the page show them."""
+        return class_findings.class_table(self)
+
+    def _report(self) -> "Report":
+        from labelsim.report.aggregate.page import class_report
+
+        return class_report(self, self.findings, self.caveats, self.notes, self.shown_errors)
 
 
 def aggregate(

@@ -126,7 +126,7 @@ def plan(
 
 def _plan(given: Scenario, runner: Runner) -> Plan:
     base = arm_scenario(given, _ONE_CROWD)
-    _refuse_unplannable(base)
+    refuse_unplannable(base)
     undetermined, tasks = undetermined_parameters(base), _tasks(base)
     space = branches(base, tasks)
     work = tasks + SCORES_AS_TASKS * (base.assistant is not None)
@@ -200,7 +200,7 @@ def _audit_size(scenario: Scenario, replicate: int) -> int | None:
         return None
 
 
-def _refuse_unplannable(scenario: Scenario) -> None:
+def refuse_unplannable(scenario: Scenario) -> None:
     if scenario.steered:
         key = "[active]" if scenario.active is not None else "display.hide"
         raise ScenarioError(

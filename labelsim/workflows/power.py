@@ -89,4 +89,4 @@ def power(
         sizes = sizes.astype({"per_arm": "Int64"})
         if folder is not None:
             write_csv(sizes, folder / "sizes.csv")
-    return Experiment(sizes, list(findings(sizes, target, alpha)))
+    return Experiment(sizes, findings(sizes, arms, target, alpha))

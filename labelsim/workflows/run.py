@@ -17,14 +17,13 @@ from labelsim.engine.tally import tally
 from labelsim.logs.exporting import write_csv
 from labelsim.logs.files import write_text
 from labelsim.progress import Progress
-from labelsim.report.run.findings import findings
+from labelsim.report.run.caveats import caveats
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
+from labelsim.workflows.reported import Reported
 from labelsim.workflows.studies import open_study, scenario_inputs
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from labelsim.report.page import Report
 
 _MAIN_FILES = (
@@ -36,23 +35,23 @@ _MAIN_FILES = (
 )
 
 
-class Results(RunTables):
+class Results(RunTables, Reported):
     """A run's tables, with the sentences, figures and page that are made from them."""
 
     @cached_property
     def findings(self) -> list[str]:
-        """What won and by how much, in sentences."""
+        from labelsim.report.run.findings import findings
+
         return findings(self)
 
     @cached_property
-    def report(self) -> "Report":
+    def caveats(self) -> list[str]:
+        return caveats(self)
+
+    def _report(self) -> "Report":
         from labelsim.report.run.page import run_report
 
-        return run_report(self)
-
-    @property
-    def figures(self) -> dict[str, "Figure"]:
-        return self.report.figures
+        return run_report(self, self.findings, self.caveats)
 
 
 def run(

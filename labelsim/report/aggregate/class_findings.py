@@ -6,7 +6,9 @@ import pandas as pd
 from labelsim.analysis.labelled_classes import LabelledClasses
 from labelsim.logs.cells import counted, quoted
 from labelsim.report.aggregate import findings
-from labelsim.report.numerals import percent
+from labelsim.report.decision import Decision
+from labelsim.report.names import joined
+from labelsim.report.numerals import count, percent
 
 NAMED_CONFUSIONS = 3
 
@@ -15,19 +17,17 @@ def label_findings(result: LabelledClasses) -> list[str]:
     errors, shares = result.errors, result.estimates["estimate"]
     counts = findings.shown_counts(result.counts)
     tasks, wrong = errors["labelled"].sum(), errors["missed"].sum()
-    extremes = (
-        f"the commonest class is {quoted(shares.idxmax())} with {counts[shares.idxmax()]}, and the "
-        f"rarest {quoted(shares.idxmin())} with {counts[shares.idxmin()]}."
-    )
-    wrong_labels = f"{wrong:,.0f} wrong labels ({percent(wrong / tasks)})"
-    if result.production.any():
-        among, outcome = f"Among the {counted(tasks, 'task')} outside gold,", "Expect about"
-    else:
-        among, outcome = "Every task has a truth, which is its label:", "The crowd alone gives"
+    commonest, rarest = shares.idxmax(), shares.idxmin()
+    labels = f"About {count(wrong)} of {counted(tasks, 'label')} ({percent(wrong / tasks)})"
+    headline, scope = f"{labels} are wrong.", findings.GOLD_LEFT_OUT * (not result.production.all())
+    if not result.production.any():
+        headline = f"{labels} would be wrong from the crowd alone."
+        scope = "Every task has a truth, which is its label."
     return [
-        findings.size_finding(result, f"{len(shares)} classes"),
-        f"{among} {extremes}",
-        f"{outcome} {wrong_labels}.{_main_confusions(result.confusions)}",
+        Decision(headline, _main_confusions(result.confusions), scope),
+        f"Of the {len(shares)} classes, the commonest is {quoted(commonest)} with "
+        f"{counts[commonest]} tasks, and the rarest {quoted(rarest)} with {counts[rarest]}.",
+        findings.size_finding(result),
     ]
 
 
@@ -38,7 +38,7 @@ def _main_confusions(confusions: pd.DataFrame) -> str:
         f"{n:,.0f} of {quoted(true)} labelled {quoted(label)}"
         for (true, label), n in largest.items()
     ]
-    return f" The commonest: {', '.join(named)}." if named else ""
+    return f"The commonest mistakes: {joined(named)}." if named else ""
 
 
 def class_table(result: LabelledClasses) -> pd.DataFrame:
@@ -56,19 +56,6 @@ def class_table(result: LabelledClasses) -> pd.DataFrame:
     if (result.miss_costs != 1).any():
         table["cost of a miss"] = result.miss_costs.map("{:g}".format)
     return table.reset_index()
-
-
-def score_table(result: LabelledClasses) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "scored on": name,
-            "tasks": int(row["tasks"]),
-            "accuracy": findings.with_interval(row, "accuracy"),
-            "ECE": row["ece"],
-            "Brier": row["brier"],
-        }
-        for name, row in result.scores.iterrows()
-    )
 
 
 def worker_finding(result: LabelledClasses) -> str:

@@ -2,60 +2,80 @@
 
 import pandas as pd
 
-from labelsim.analysis.labelled import Labelled
+from labelsim.analysis.labelled import GOLD, OTHERS, Labelled
+from labelsim.analysis.labelled_classes import LabelledClasses
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.trends import RECENT
 from labelsim.crowd.answers import UNKNOWN
+from labelsim.crowd.estimates import COUNTS
 from labelsim.logs.cells import counted
-from labelsim.report.numerals import amount, percent
+from labelsim.report.decision import Decision
+from labelsim.report.names import keyed_method
+from labelsim.report.numerals import amount, count, count_between, count_of, percent
 
+RATE_TITLES = {
+    "accuracy": "right",
+    "recall": "positives caught",
+    "miss_rate": "miss rate",
+    "false_alarm_rate": "false-alarm rate",
+}
+GOLD_LEFT_OUT = "Gold is not counted."
+CHECKED_ON = {GOLD: "gold", OTHERS: "other known truths"}
 UNASSESSED = "No worker can be assessed: the log has no truth, and no task with two answers."
 
 
 def label_findings(result: LabelledLog) -> list[str]:
-    production = int(result.production.sum())
+    """The decision, and then the same as rates."""
     rates, counts = shown_rates(result.estimates), shown_counts(result.counts)
-    labelled = size_finding(result, f"{result.labels['label'].sum():,} positive")
-    errors = (
-        f"{counts['missed']} missed positives and {counts['false_alarms']} false alarms: a miss "
-        f"rate of {rates['miss_rate']} and a false-alarm rate of {rates['false_alarm_rate']}."
+    positives, missed, false_alarms = (result.counts.loc[name] for name in COUNTS)
+    misses = f"about {count(missed['estimate'])} of {count_of(positives['estimate'], 'positive')}"
+    as_rates = (
+        f"At the threshold of {100 * result.threshold:.3g}%, the miss rate is "
+        f"{rates['miss_rate']} and the false-alarm rate {rates['false_alarm_rate']}."
     )
-    threshold = f"At the threshold {result.threshold:.3g}"
-    if not production:
-        return [
-            labelled,
+    if not (tasks := int(result.production.sum())):
+        decision = Decision(
+            f"The crowd alone misses {misses} and raises "
+            f"{count_of(false_alarms['estimate'], 'false alarm')}.",
             f"Every task has a truth, which is its label, and {rates['prevalence']} are positive.",
-            f"{threshold}, the crowd alone gives {errors}",
-        ]
-    return [
-        labelled,
-        f"Estimated prevalence among the {counted(production, 'task')} outside gold: "
-        f"{rates['prevalence']}, or {counts['positives']} positives.",
-        f"{threshold}, expect {errors}",
-    ]
+        )
+        return [decision, as_rates, size_finding(result)]
+    flagged = int(result.labels["label"].to_numpy()[result.production].sum())
+    decision = Decision(
+        f"{flagged:,} of {counted(tasks, 'task')} labelled positive, with {misses} missed.",
+        f"The number missed could be {_reach(missed)}.",
+        f"Reviewing the {flagged:,} would clear about "
+        f"{count_of(false_alarms['estimate'], 'false alarm')} ({_reach(false_alarms)})."
+        * bool(flagged),
+        GOLD_LEFT_OUT * (tasks < len(result.production)),
+    )
+    prevalence = f"The prevalence is {rates['prevalence']}, or {counts['positives']} positives."
+    return [decision, f"{prevalence} {as_rates}", size_finding(result)]
 
 
-def size_finding(result: Labelled, outcome: str) -> str:
+def _reach(row: pd.Series) -> str:
+    return f"{row['low']:,.0f} to {row['high']:,.0f}"
+
+
+def size_finding(result: Labelled) -> str:
     answers = result.answers
     return (
         f"Labelled {counted(answers.tasks, 'task')} ({answers.gold.sum():,} gold) from "
-        f"{counted(len(answers.task), 'answer')} by {counted(answers.workers, 'worker')}, with "
-        f"{result.method}: {outcome}. Brackets are 95% intervals."
+        f"{counted(len(answers.task), 'answer')} by {counted(answers.workers, 'worker')}, with the "
+        f"{keyed_method(result.method)}. All ranges are 95% intervals."
     )
 
 
 def shown_rates(estimates: pd.DataFrame) -> dict[str, str]:
-    return {
-        name: "none" if pd.isna(rate) else f"{percent(rate)} ({percent(low)} to {percent(high)})"
-        for name, rate, low, high in estimates.itertuples()
-    }
+    def shown(rate: float, low: float, high: float) -> str:
+        reach = f" ({percent(low)} to {percent(high)})" * bool(low < high)
+        return "unknown" if pd.isna(rate) else percent(rate) + reach
+
+    return {name: shown(*row) for name, *row in estimates.itertuples()}
 
 
 def shown_counts(estimates: pd.DataFrame) -> dict[str, str]:
-    return {
-        name: f"{count:,.0f} ({low:,.0f} to {high:,.0f})"
-        for name, count, low, high in estimates.itertuples()
-    }
+    return {name: count_between(*row) for name, *row in estimates.itertuples()}
 
 
 def unscored_finding(result: Labelled) -> str:
@@ -67,25 +87,23 @@ def unscored_finding(result: Labelled) -> str:
     )
 
 
-def with_interval(row: pd.Series, name: str) -> str:
-    if pd.isna(row[name]):
-        return "no such task"
-    return f"{row[name]:.3f} ({row[f'{name}_low']:.3f} to {row[f'{name}_high']:.3f})"
+def with_intervals(table: pd.DataFrame, name: str) -> list[str]:
+    """A column of rates, each with its `_low` and `_high`."""
+    return [
+        "" if pd.isna(rate) else f"{percent(rate)} ({100 * low:.1f} to {100 * high:.1f})"
+        for rate, low, high in table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+    ]
 
 
-def score_table(result: LabelledLog) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "scored on": name,
-            "tasks": int(row["tasks"]),
-            "miss rate": with_interval(row, "miss_rate"),
-            "false-alarm rate": with_interval(row, "false_alarm_rate"),
-            "ECE": row["ece"],
-            "Brier": row["brier"],
-            "AUC": row["auc"],
-        }
-        for name, row in result.scores.iterrows()
-    )
+def score_table(result: LabelledLog | LabelledClasses) -> pd.DataFrame:
+    """What was measured against known truths."""
+    scores = result.scores
+    table = pd.DataFrame({"checked on": scores.index.map(CHECKED_ON), "tasks": scores["tasks"]})
+    for name, title in RATE_TITLES.items():
+        if name in scores:
+            table[title] = with_intervals(scores, name)
+    others = {"ece": "calibration error", "brier": "Brier score", "auc": "AUC"}
+    return table.astype({"tasks": int}).join(scores.filter(others).rename(columns=others))
 
 
 def trade_off_table(result: LabelledLog) -> pd.DataFrame:
@@ -93,15 +111,16 @@ def trade_off_table(result: LabelledLog) -> pd.DataFrame:
     tasks = result.production.sum() or len(result.production)
     curve, rows = result.trade_off.set_index("threshold"), []
     for threshold in sorted([*usual, result.threshold]):
-        errors = result.errors_at(threshold)
+        errors = result.counts if threshold == result.threshold else result.errors_at(threshold)
         counts = shown_counts(errors.loc[["missed", "false_alarms"]])
         rows.append(
             {
-                "threshold": f"{threshold:.3g}",
+                "threshold": f"{100 * threshold:.3g}%"
+                + " (in use)" * (threshold == result.threshold),
                 "labelled positive": f"{tasks * curve['labelled_positive'][threshold]:,.0f}",
-                "missed": counts["missed"],
+                "positives missed": counts["missed"],
                 "false alarms": counts["false_alarms"],
-                "expected cost": amount(tasks * curve["cost"][threshold]),
+                "cost of errors": amount(tasks * curve["cost"][threshold]),
             }
         )
     return pd.DataFrame(rows)
@@ -121,7 +140,7 @@ def flag_finding(workers: pd.DataFrame) -> str:
     if flagged.empty:
         return ""
     reasons = "; ".join(
-        f"{flag}: {count:,}" for flag, count in flagged["flag"].value_counts().items()
+        f"{flag}: {people:,}" for flag, people in flagged["flag"].value_counts().items()
     )
     return (
         f"Flagged {len(flagged):,} of {counted(len(workers), 'worker')} ({reasons}). They gave "
@@ -133,7 +152,9 @@ def drift_finding(result: LabelledLog) -> str:
     if (trend := result.drift) is None:
         return f"Drift cannot be measured: {_lacking(result)}."
     span = f"from their answer {trend.span[0]:,.0f} to their answer {trend.span[1]:,.0f}"
-    change = f"criterion {trend.change:+.2f}, 95% interval {trend.low:+.2f} to {trend.high:+.2f}"
+    change = (
+        f"their lean moves {trend.change:+.2f}, 95% interval {trend.low:+.2f} to {trend.high:+.2f}"
+    )
     if trend.low <= 0 <= trend.high:
         return f"Workers show no clear drift {span} ({change})."
     return f'Workers drift toward "{"no" if trend.change > 0 else "yes"}" {span} ({change}).'
@@ -144,8 +165,8 @@ def prevalence_finding(result: LabelledLog) -> str:
         return f"The effect of recent prevalence cannot be measured: {_lacking(result)}."
     span = (
         f"when positives fall from {trend.span[1]:.0%} to {trend.span[0]:.0%} of their last "
-        f"{RECENT} tasks (criterion {-trend.change:+.2f}, 95% interval {-trend.high:+.2f} to "
-        f"{-trend.low:+.2f})"
+        f"{RECENT} tasks (their lean moves {-trend.change:+.2f}, 95% interval "
+        f"{-trend.high:+.2f} to {-trend.low:+.2f})"
     )
     if trend.high < 0:
         return f'There is a prevalence effect: workers lean further to "no" {span}.'
@@ -155,11 +176,10 @@ def prevalence_finding(result: LabelledLog) -> str:
 
 
 def leaning_finding(result: LabelledLog) -> str:
-    sensitivity, criterion = map(float, result.model.workers.crowd)
-    share = float(result.model.workers.belief.mean())
+    criterion, share = result.model.workers.crowd[1], float(result.model.workers.belief.mean())
     finding = (
-        f"Positives made up {percent(share)} of what workers saw. Taken together, their answers "
-        f"have a sensitivity of {sensitivity:.2f} and a criterion of {criterion:+.2f}."
+        f'Positives made up {percent(share)} of what workers saw, and their lean toward "no" '
+        f"(the criterion) is {criterion:+.2f}."
     )
     if abs(criterion) > 0.15 and abs(share - 0.5) > 0.1 and (criterion > 0) == (share < 0.5):
         return (

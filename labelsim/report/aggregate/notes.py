@@ -1,6 +1,6 @@
 """How a log and its truths were read, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from labelsim.crowd.classes.model import ClassModel
 from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.selection import Reading
 from labelsim.logs.cells import counted
+from labelsim.notes import Caveat
 
 _READ_AS = {
     Reading.GOLD: "as gold: they show how each class is answered, and not the prevalence.",
@@ -34,6 +35,7 @@ _READ_AS = {
 
 
 USEFUL_SKILL = 0.02
+MANY_MISSED = 0.25
 
 
 def log_notes(result: Labelled) -> tuple[str, ...]:
@@ -42,6 +44,27 @@ def log_notes(result: Labelled) -> tuple[str, ...]:
     on_truths = () if says_nothing else _truth_notes(result)
     on_scores = () if given.score is None else (_score_note(result.model),)
     return (*result.reading_notes, *on_truths, *on_scores, *result.method_notes)
+
+
+def caveats(result: Labelled, notes: Iterable[str]) -> list[str]:
+    """The gravest first."""
+    usual = (
+        "These counts are estimated from the answers, so an error that the whole crowd shares may "
+        "go unseen. An expert's audit gives bounds that do not rest on the crowd."
+        if result.production.any()
+        else "These counts hold for new tasks only if those are like the tasks here."
+    )
+    return [*(note for note in notes if isinstance(note, Caveat)), *_unpriced(result), usual]
+
+
+def _unpriced(result: Labelled) -> Iterator[str]:
+    if not isinstance(result, LabelledLog) or result.miss_cost != result.false_alarm_cost:
+        return
+    if result.threshold == 0.5 and result.estimates.at["miss_rate", "estimate"] > MANY_MISSED:
+        yield (
+            "A miss is priced no higher than a false alarm, so doubtful tasks are labelled "
+            "negative. If a miss costs you ten times as much, add --miss-cost 10."
+        )
 
 
 def _score_note(model: CrowdModel | ClassModel) -> str:
@@ -71,16 +94,17 @@ def _truth_notes(result: Labelled) -> Iterator[str]:
         unchecked = not (given.checked | given.scored).any()
         unsure = "a class from the hard tasks of another"
     if (gold := _described(given.gold_truth, given.classes)) and not given.gold.all():
-        yield f"Read {gold} {_READ_AS[result.reading]}"
+        is_usual = result.reading in (Reading.GOLD, Reading.REVIEWS)
+        yield (str if is_usual else Caveat)(f"Read {gold} {_READ_AS[result.reading]}")
     if reviews := _described(given.review_truth, given.classes):
         yield f"Read {reviews} as reviews: they show the truth behind such answers."
     if unchecked and not gold:
-        yield (
+        yield Caveat(
             "Nothing could be checked: almost no task has a truth or a second answer. The labels "
             "follow the answers, and their errors are a guess."
         )
     elif not (gold or reviews):
-        yield (
+        yield Caveat(
             f"No task has a truth, and answers alone cannot tell {unsure}, "
             "so the intervals are wide. Gold or reviews would narrow them."
         )

@@ -1,6 +1,6 @@
 """The page about a real log: its labels, their errors, and the crowd that gave the answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,147 +9,177 @@ from labelsim.analysis.labelled import GOLD
 from labelsim.analysis.labelled_classes import LabelledClasses
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.trends import RECENT
-from labelsim.crowd.worker_measures import CARELESS, CARELESS_AT_MOST
-from labelsim.report.aggregate import class_findings, class_parts, findings
-from labelsim.report.aggregate.notes import log_notes
+from labelsim.logs.cells import quoted
+from labelsim.report.aggregate import findings
 from labelsim.report.figures import labelled_log as figures
-from labelsim.report.numerals import percent
+from labelsim.report.figures.bars import Bar, named_bars
+from labelsim.report.figures.style import MISSED, NEUTRAL
+from labelsim.report.numerals import count, percent
 from labelsim.report.page import Part, Report
 
-SHOWN_TASKS = 25
-SHOWN_WORKERS = 500
+TITLE = "The crowd and its labels"
+SHOWN_ROWS = 10
+"""Of tasks or workers. The files have them all."""
+SHOWN_CLASSES, CLASS_BARS = 20, 6
 DISPUTED = 0.95
 
-
-def crowd_report(result: LabelledLog | LabelledClasses) -> Report:
-    headlines, parts = (
-        _two_classes(result) if isinstance(result, LabelledLog) else _many_classes(result)
-    )
-    return Report(
-        "The crowd and its labels", headlines, [*parts, *_tasks(result)], log_notes(result)
-    )
+Words = Sequence[str]
 
 
-def _many_classes(result: LabelledClasses) -> tuple[list[str], list[Part]]:
-    headlines = [*class_findings.label_findings(result), class_findings.worker_finding(result)]
-    parts = [class_parts.classes(result), class_parts.confusions(result), _calibration(result)]
-    if result.workers["accuracy"].notna().any():
-        shown = class_parts.worker_table(result.workers.nlargest(SHOWN_WORKERS, "answers"))
-        parts += [class_parts.workers(result, shown), _all_workers(result.workers, shown)]
-    return headlines, parts
-
-
-def _two_classes(result: LabelledLog) -> tuple[list[str], list[Part]]:
-    headlines = [*findings.label_findings(result), findings.worker_finding(result)]
-    if result.drift is not None:
-        headlines.append(findings.drift_finding(result))
-    if result.prevalence_effect is not None:
-        headlines.append(findings.prevalence_finding(result))
-    parts = [_errors(result), _calibration(result)]
+def two_class_report(
+    result: LabelledLog, said: Words, caveats: Words, notes: Words, thresholds: pd.DataFrame
+) -> Report:
+    text = "To use another, give --threshold, or your own --miss-cost."
+    parts = [Part("Other thresholds", [text], table=thresholds)]
     if result.workers["sensitivity"].notna().any():
-        parts += _crowd(result)
-    return headlines, parts
+        figure = {"workers": figures.workers(result.workers)}
+        parts += [_workers(result.workers, said[-1], "sensitivity_high", figure), _drift(result)]
+    parts += _shared(result, caveats, notes)
+    return Report(TITLE, said, parts, caveats, _trade_off(result))
 
 
-def _errors(result: LabelledLog) -> Part:
+def class_report(
+    result: LabelledClasses, said: Words, caveats: Words, notes: Words, classes: pd.DataFrame
+) -> Report:
+    text = "A task gets the class that would be dearest to miss: probability times cost."
+    if not result.production.any():
+        text = "Each gold task was labelled by a fit that did not know its truth."
+    parts = [Part("Classes", [text], table=classes), _confusions(result)]
+    if result.workers["accuracy"].notna().any():
+        figure = {"workers": figures.class_workers(result.workers)}
+        parts.append(_workers(result.workers, said[-1], "accuracy_high", figure))
+    parts += _shared(result, caveats, notes)
+    return Report(TITLE, said, parts, caveats, _missed_by_class(result))
+
+
+def _trade_off(result: LabelledLog) -> Part:
+    curve = result.trade_off.set_index("threshold").fillna(0)
+    tasks = result.production.sum() or len(result.production)
+    positives = result.counts.at["positives", "estimate"]
+    errors = {
+        "missed": positives * curve["miss_rate"],
+        "false_alarms": (tasks - positives) * curve["false_alarm_rate"],
+    }
     text = (
-        f"A miss costs {result.miss_cost:g} and a false alarm {result.false_alarm_cost:g}, so a "
-        f"task is labelled positive above {result.threshold:.3g}. These are expectations for "
-        "the tasks outside gold: each counts as positive with the probability that pooled gives it."
+        f"A lower threshold misses fewer, and leaves more to review. A miss is priced at "
+        f"{result.miss_cost:,g} and a false alarm at {result.false_alarm_cost:,g}; --miss-cost "
+        "sets yours."
     )
-    figure = figures.trade_off(result.trade_off, result.threshold)
-    return Part("Errors to expect", [text], {"trade-off": figure}, findings.trade_off_table(result))
+    figure = figures.trade_off(pd.DataFrame(errors), result.threshold)
+    return Part("Errors to expect at each threshold", [text], {"trade-off": figure})
+
+
+def _missed_by_class(result: LabelledClasses) -> Part:
+    tasks, missed = result.confusions.sum(axis=1), result.errors["missed"]
+    bars = [
+        Bar(
+            f"Class {quoted(name)}",
+            [lost, tasks[name] - lost],
+            f"{count(lost)} of {count(tasks[name])}",
+        )
+        for name, lost in missed[result.errors["cost"].nlargest(CLASS_BARS).index].items()
+    ]
+    figure = named_bars(bars, {"Given another label": MISSED, "Labelled rightly": NEUTRAL}, "Tasks")
+    text = f"The {len(bars)} of {len(tasks)} classes whose misses cost most."
+    return Part("Tasks missed, by class", [text] * (len(bars) < len(tasks)), {"classes": figure})
+
+
+def _confusions(result: LabelledClasses) -> Part:
+    text = [
+        "Each row is a class. On the left is the percentage of its answers that gave each class, "
+        "and on the right the number of its tasks that are expected to have each label."
+    ]
+    errors = result.errors
+    kept = errors.index.isin((errors["missed"] + errors["wrong"]).nlargest(SHOWN_CLASSES).index)
+    if not kept.all():
+        text.append(f"These are the {SHOWN_CLASSES} classes with the most errors.")
+    tables = (table.loc[kept, kept] for table in (result.answer_confusions, result.confusions))
+    return Part("Confusions", text, {"confusions": figures.confusions(*tables)})
+
+
+def _workers(workers: pd.DataFrame, finding: str, at_best: str, figure: dict) -> Part:
+    """The flagged who answered most, and then those who are most surely weak."""
+    harm = workers["answers"] * (workers["flag"] != "")
+    weakness = workers[at_best]
+    order = pd.DataFrame({"harm": -harm, "weakness": weakness}).sort_values(["harm", "weakness"])
+    shown = workers.loc[order.index[:SHOWN_ROWS]]
+    table = shown[["worker", "answers"]].astype({"answers": float})
+    for name, title in findings.RATE_TITLES.items():
+        if name in shown:
+            table[title] = findings.with_intervals(shown, name)
+    if "mistakes" in shown:
+        mistakes = shown["mistakes"].astype(str) + " for " + shown["mistakes_for"].astype(str)
+        table["often mistakes"] = mistakes.where(shown["mistake_rate"].notna(), "")
+    text = [
+        finding,
+        "A dot is a worker, larger for more answers, judged against known truths and "
+        "elsewhere against the rest of the crowd. Careless means hardly better than guessing.",
+    ]
+    if unseen := int(workers.filter(findings.RATE_TITLES).isna().any(axis=1).sum()):
+        text.append(f"For {unseen:,}, too few answers can be checked to place a dot.")
+    if len(shown) < len(workers):
+        text.append(f"The table has the {len(shown)} to look at first; --workers FILE writes all.")
+    return Part("Workers", text, figure, table.assign(flag=shown["flag"]))
+
+
+def _drift(result: LabelledLog) -> Part:
+    trends = {
+        "drift": (result.drift, "The worker's answers so far"),
+        "prevalence-effect": (
+            result.prevalence_effect,
+            f"Share positive in their last {RECENT} tasks",
+        ),
+    }
+    shown = {
+        name: figures.trend(trend.curve, x_title)
+        for name, (trend, x_title) in trends.items()
+        if trend is not None and not trend.low <= 0 <= trend.high
+    }
+    said = (findings.leaning_finding, findings.drift_finding, findings.prevalence_finding)
+    return Part("How workers lean and drift", [finding(result) for finding in said], shown)
+
+
+def _shared(result: LabelledLog | LabelledClasses, caveats: Words, notes: Words) -> Iterator[Part]:
+    if not result.scores.empty:
+        yield _calibration(result)
+    if len(result.doubtful):
+        text = "Those on which one more answer is likely to save most."
+        first = result.doubtful.head(SHOWN_ROWS)[["task", "probability", "label", "votes"]]
+        yield Part("Tasks to judge again", [text], table=first)
+    if len(doubt := _doubt_about_gold(result).loc[lambda doubt: doubt > DISPUTED]):
+        text = (
+            f"The answers make another class over {DISPUTED:.0%} likely for {len(doubt):,} of the "
+            "gold tasks. Check their truths, starting with these."
+        )
+        worst = doubt.nlargest(SHOWN_ROWS)
+        table = result.labels.loc[worst.index, ["task", "label", "votes"]]
+        table = table.rename(columns={"label": "truth"}).assign(doubt=worst.map(percent))
+        yield Part("Gold that the crowd disputes", [text], table=table)
+    yield Part("How the log was read", [note for note in notes if note not in caveats])
+
+
+def _doubt_about_gold(result: LabelledLog | LabelledClasses) -> pd.Series:
+    """The chance of another class than its truth, by row of the labels."""
+    gold = np.flatnonzero(~result.production)
+    chances, truth = result.crowd_probability[gold], result.log.truth[gold]
+    shares = result.estimates["estimate"].to_numpy()
+    if isinstance(result, LabelledLog):
+        chances, shares = np.c_[1 - chances, chances], np.array([1 - shares[0], shares[0]])
+    if result.method == "pooled" and result.production.any():
+        # Its probabilities are for the stream, where a class may be far rarer than in the gold.
+        chances = chances * (np.bincount(truth, minlength=len(shares)) + 1) / shares.clip(1e-9)
+    return pd.Series(1 - chances[np.arange(len(gold)), truth] / chances.sum(axis=1), gold)
 
 
 def _calibration(result: LabelledLog | LabelledClasses) -> Part:
-    title = "Measured errors and calibration"
-    if result.scores.empty:
-        return Part(title, [findings.unscored_finding(result)])
-    text = ["Calibrated probabilities follow the dotted line; larger dots hold more tasks."]
+    text = "Probabilities that can be trusted follow the dotted line; larger dots hold more tasks."
     if GOLD in result.calibration:
-        text.append("Each gold task was labelled by a fit that did not know its truth.")
-        if isinstance(result, LabelledClasses):
-            text.append("Gold is weighted to the estimated shares of the classes.")
-        elif result.production.any():
-            text.append(
-                "For ECE, Brier and the dots, gold is weighted to the estimated prevalence, so "
-                "with a rare class one task can move a small dot a long way."
-            )
-    text.append("Rates have 95% intervals.")
-    if isinstance(result, LabelledLog):
-        table, observed = findings.score_table(result), "Share truly positive"
-    else:
-        table, observed = class_findings.score_table(result), "Likeliest class was right"
-    shown = {"calibration": figures.calibration(result.calibration, observed)}
-    return Part(title, [" ".join(text)], shown, table)
-
-
-def _crowd(result: LabelledLog) -> Iterator[Part]:
-    workers = result.workers
-    text = [
-        findings.worker_finding(result),
-        "Recall is the share of positives that a worker caught. Sensitivity is d', where 0 is "
-        'guessing, and a bias above 0 leans to "no". All are measured '
-        "against known truths, and elsewhere against the crowd's probability, with 95% intervals. "
-        f"Careless means a sensitivity below {CARELESS} that is surely below {CARELESS_AT_MOST}.",
-    ]
-    flagged = workers[workers["flag"] != ""]
-    table = _worker_table(flagged) if len(flagged) else None
-    yield Part("Workers", text, {"workers": figures.workers(workers)}, table)
-
-    shown = {}
-    if result.drift is not None:
-        shown["drift"] = figures.trend(result.drift.curve, "The worker's answers so far")
-    yield Part("Drift", [findings.drift_finding(result)], shown)
-
-    shown = {}
-    if result.prevalence_effect is not None:
-        title = f"Share of positives in the worker's last {RECENT} tasks"
-        shown["prevalence-effect"] = figures.trend(result.prevalence_effect.curve, title)
-    text = [findings.leaning_finding(result), findings.prevalence_finding(result)]
-    yield Part("Prevalence effect", text, shown)
-
-    yield _all_workers(workers, _worker_table(workers))
-
-
-def _all_workers(workers: pd.DataFrame, shown: pd.DataFrame) -> Part:
-    title = (
-        "All workers" if len(workers) <= SHOWN_WORKERS else f"The {SHOWN_WORKERS} busiest workers"
-    )
-    return Part(title, table=shown, folded=True)
-
-
-def _worker_table(workers: pd.DataFrame) -> pd.DataFrame:
-    busiest = workers.nlargest(SHOWN_WORKERS, "answers")
-    table = busiest[["worker", "answers", "gold_answers"]].copy()
-    forms = {"recall": percent, "false_alarm_rate": percent, "sensitivity": "{:.2f}".format}
-    for name, form in (forms | {"bias": "{:.2f}".format}).items():
-        table[name] = [
-            "" if np.isnan(value) else f"{form(value)} ({form(low)} to {form(high)})"
-            for value, low, high in busiest[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        ]
-    return table.assign(flag=busiest["flag"]).rename(columns=lambda name: name.replace("_", " "))
-
-
-def _tasks(result: LabelledLog | LabelledClasses) -> Iterator[Part]:
-    if len(result.doubtful):
-        text = (
-            "The priority is the expected cost of a task's label, reduced where it already has "
-            "many answers."
+        text += (
+            " Each gold task was labelled without its truth. Gold is weighted to be like the other "
+            "tasks, so one task of a rare class can move a small dot far."
         )
-        first = result.doubtful.head(SHOWN_TASKS)
-        yield Part(
-            "Tasks to judge again",
-            [text],
-            table=first[["task", "probability", "label", "votes", "priority"]],
-        )
-    gold = result.labels.loc[~result.production, ["task", "label", "votes", "crowd_probability"]]
-    is_true = gold["label"] if isinstance(result, LabelledLog) else 1
-    gap = (gold["crowd_probability"] - is_true).abs()
-    if len(disputed := gap[gap > DISPUTED]):
-        text = (
-            f"The crowd is over {DISPUTED:.0%} sure of another class on {len(disputed):,} "
-            "of the gold tasks. Check their truths, starting with these."
-        )
-        worst = disputed.nlargest(SHOWN_TASKS).index
-        yield Part("Gold that the crowd disputes", [text], table=gold.loc[worst], folded=True)
+    two = isinstance(result, LabelledLog)
+    bins = {findings.CHECKED_ON[name].capitalize(): own for name, own in result.calibration.items()}
+    figure = figures.calibration(bins, "Share truly positive" if two else "Share labelled rightly")
+    table = findings.score_table(result)
+    return Part("Checked against known truths", [text], {"calibration": figure}, table)

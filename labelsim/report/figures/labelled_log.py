@@ -1,30 +1,61 @@
-"""Figures about one log: the trade-off between its errors, its workers, and their drift."""
+"""Figures about one log: its errors, its workers, and their drift."""
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import NullLocator, PercentFormatter
+from scipy.special import logit
 
 from labelsim.report.figures.lines import METRIC_TITLES
-from labelsim.report.figures.style import PALETTE, panels, styled
+from labelsim.report.figures.style import FALSE_ALARMS, MISSED, panels, short, styled
+from labelsim.report.numerals import count
 
-_MOST_WORKERS = 500
+NAMED_WORKERS = 8
+_FARTHEST = 1e-9
+"""How near to 0 or 1 a threshold can be drawn."""
 
 
 @styled
-def trade_off(curve: pd.DataFrame, threshold: float) -> Figure:
-    figure, ((by_threshold, against),) = panels(1, 2)
-    for rate in ("miss_rate", "false_alarm_rate"):
-        by_threshold.plot(curve["threshold"], curve[rate], label=METRIC_TITLES[rate])
-    by_threshold.axvline(threshold, color="0.3", linestyle=":", label="In use")
-    by_threshold.set(xlabel="Threshold", ylabel="Expected rate", xlim=(0, 1), ylim=(0, 1))
-    by_threshold.legend()
-    chosen = curve[curve["threshold"] == threshold]
-    against.plot(curve["false_alarm_rate"], curve["miss_rate"], color=PALETTE[2])
-    against.plot(chosen["false_alarm_rate"], chosen["miss_rate"], "o", color="0.2", label="In use")
-    against.set(xlabel=METRIC_TITLES["false_alarm_rate"], ylabel=METRIC_TITLES["miss_rate"])
-    against.legend()
-    for axis in (by_threshold.yaxis, against.xaxis, against.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+def trade_off(errors: pd.DataFrame, threshold: float) -> Figure:
+    """`errors` counts `missed` and `false_alarms` by threshold.
+
+    The axis is in log-odds, so that a rare event's threshold stands clear of the edge.
+    """
+    figure, ((plot,),) = panels(1, 1, 2.8)
+    x = logit(errors.index.to_numpy().clip(_FARTHEST, 1 - _FARTHEST))
+    at, used = x[errors.index.get_loc(threshold)], errors.loc[threshold]
+    plot.axvline(at, color="0.3", linestyle=":")
+    left, right = min(-4.8, at - 2.5), max(2.5, at + 2.5)
+    side = 1 if at < (left + right) / 2 + 1 else -1
+    for name, colour in {"missed": MISSED, "false_alarms": FALSE_ALARMS}.items():
+        words = "positives missed" if name == "missed" else "false alarms"
+        plot.plot(x, errors[name], color=colour, linewidth=2, label=words.capitalize())
+        plot.plot(at, used[name], "o", color=colour, markersize=7, clip_on=False, zorder=4)
+        plot.annotate(
+            count(used[name]),
+            (at, used[name]),
+            (7 * side, 8 if used.idxmax() == name or used[name] < 1 else -8),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            color=colour,
+            weight="bold",
+            bbox={"color": "white", "alpha": 0.85, "pad": 1},
+        )
+    plot.set_yscale("symlog", linthresh=1, linscale=0.4)
+    ticks = [t for t in (0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999) if abs(logit(t) - at) > 1.1]
+    labels = [*(f"{100 * tick:g}%" for tick in ticks), f"{100 * threshold:.3g}%\nin use"]
+    plot.set_xticks([*logit(ticks), at], labels)[-1].label1.set_weight("bold")
+    plot.set(
+        xlim=(left, right),
+        ylim=(-0.4, 2 * max(errors[(left < x) & (x < right)].max().max(), 1)),
+        ylabel="Tasks",
+    )
+    plot.set_xlabel("Threshold: the chance above which a task is called positive", size=9)
+    plot.yaxis.set_major_formatter("{x:,.0f}")
+    plot.yaxis.set_minor_locator(NullLocator())
+    figure.legend(loc="outside upper center", ncols=2, borderpad=0)
     return figure
 
 
@@ -43,33 +74,78 @@ def calibration(bins: dict[str, pd.DataFrame], observed: str) -> Figure:
 
 @styled
 def workers(table: pd.DataFrame) -> Figure:
-    """The busiest workers' recall against their false alarms; a dot's area follows its answers."""
-    measured = table.dropna(subset=["recall", "false_alarm_rate"])
-    shown = measured.nlargest(_MOST_WORKERS, "answers")
-    figure, ((plot,),) = panels(1, 1, 3.6)
+    """Positives caught against false alarms."""
+    figure, ((plot,),) = panels(1, 1, 3.4)
+    shown = _worker_dots(plot, table, "false_alarm_rate", "recall")
     plot.plot([0, 1], [0, 1], color="0.5", linestyle=":", label="Guessing")
-    for flagged, group in shown.groupby(shown["flag"] != ""):
-        colour, label = (PALETTE[3], "Flagged") if flagged else (PALETTE[0], "Not flagged")
-        area = 8 + 160 * group["answers"] / shown["answers"].max()
-        rates = group["false_alarm_rate"], group["recall"]
-        plot.scatter(*rates, area, color=colour, alpha=0.6, linewidths=0, label=label)
-    widest = min(1.1 * shown["false_alarm_rate"].to_numpy().max(initial=0.1), 1.03)
-    plot.set(xlim=(-0.03 * widest, widest), ylim=(-0.04, 1.04))
-    plot.set(xlabel=METRIC_TITLES["false_alarm_rate"], ylabel="Recall (positives caught)")
-    if len(shown) < len(measured):
-        plot.set_title(f"The {len(shown)} busiest workers")
-    for axis in (plot.xaxis, plot.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    plot.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    widest = min(1.2 * shown["false_alarm_rate"].to_numpy().max(initial=0.1), 1.04)
+    plot.set(xlim=(-0.04 * widest, widest), xlabel="Negatives called positive (false alarms)")
+    plot.set_ylabel("Positives caught")
+    plot.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.legend(loc="outside upper center", ncols=3, borderpad=0, columnspacing=1)
     return figure
+
+
+@styled
+def class_workers(table: pd.DataFrame) -> Figure:
+    """Accuracy against answers given."""
+    figure, ((plot,),) = panels(1, 1, 3.2)
+    shown = _worker_dots(plot, table, "answers", "accuracy")
+    plot.set(xscale="log", xlabel="Answers given", ylabel="Answers that are right")
+    plot.set_xlim(0.8, 2 * shown["answers"].max())
+    plot.xaxis.set_major_formatter("{x:,.0f}")
+    figure.legend(loc="outside upper center", ncols=2, borderpad=0)
+    return figure
+
+
+def _worker_dots(plot: Axes, table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """A dot's area follows its answers. Dots shrink and fade as they crowd, and few are named."""
+    shown = table.dropna(subset=[x, y])
+    room = np.clip(np.sqrt(40 / max(len(shown), 1)), 0.15, 1)
+    for flagged, group in shown.groupby(shown["flag"] != ""):
+        plot.scatter(
+            group[x],
+            group[y],
+            room * (15 + 110 * group["answers"] / shown["answers"].max()),
+            color=MISSED if flagged else FALSE_ALARMS,
+            alpha=0.8 if flagged else 0.15 + 0.5 * room,
+            linewidths=0,
+            label=f"{'Flagged' if flagged else 'Not flagged'} ({len(group):,})",
+        )
+    if len(shown) <= NAMED_WORKERS:
+        for name, *place in shown[["worker", x, y]].itertuples(index=False):
+            plot.annotate(short(name, 14), place, (7, -3), textcoords="offset points", size=8)
+    plot.set_ylim(-0.04, 1.04)
+    plot.yaxis.set_major_formatter(PercentFormatter(1))
+    return shown
 
 
 @styled
 def trend(curve: pd.DataFrame, x_title: str) -> Figure:
     figure, (axes,) = panels(1, 2, 2.7)
-    titles = {"criterion": METRIC_TITLES["criterion"], "sensitivity": "Sensitivity (d')"}
+    titles = {"criterion": METRIC_TITLES["criterion"], "sensitivity": "Skill (d')"}
     for plot, (name, title) in zip(axes, titles.items(), strict=True):
         plot.plot(curve["x"], curve[name], "o-", markersize=4)
         plot.fill_between(curve["x"], curve[f"{name}_low"], curve[f"{name}_high"], alpha=0.15, lw=0)
         plot.set(xlabel=x_title, ylabel=title)
+    return figure
+
+
+@styled
+def confusions(answers: pd.DataFrame, labels: pd.DataFrame) -> Figure:
+    """Shaded by each row's errors, since the right answers would outshine them."""
+    figure, (axes,) = panels(1, 2, min(2.6 + 0.15 * len(labels), 4.6))
+    names, size = [short(name, 14) for name in labels.index], min(9, 100 / len(labels))
+    tables = {"Answer (% of the class's answers)": 100 * answers, "Label (tasks)": labels}
+    for plot, (title, table) in zip(axes, tables.items(), strict=True):
+        values = np.nan_to_num(table.to_numpy())
+        errors = np.where(np.eye(len(values), dtype=bool), 0, values)
+        plot.imshow(errors, cmap="Oranges", vmin=0, vmax=1.6 * max(errors.max(), 1), aspect="auto")
+        for row, column in np.argwhere(values >= 0.5):
+            number = f"{values[row, column]:.0f}"
+            plot.text(column, row, number, ha="center", va="center", size=size, in_layout=False)
+        plot.set_xticks(range(len(names)), names, rotation=90 * (sum(map(len, names)) > 32))
+        plot.set_yticks(range(len(names)), names)
+        plot.set(xlabel=title, ylabel="Class")
+        plot.grid(False)
     return figure

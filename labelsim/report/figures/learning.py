@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from labelsim.analysis.active.display import mislabelling_probability
+from labelsim.report.figures.lines import legend
 from labelsim.report.figures.style import PALETTE, panels, styled
 
-Colours = Mapping[object, tuple[float, float, float]]
+Colours = Mapping[object, str]
 
 POINTS = "Points of mean accuracy"
 
@@ -25,11 +26,10 @@ def learning_lines(
     columns = min(len(names), columns)
     rows = -(-len(names) // columns)
     figure, axes = panels(rows, columns, 3.2 if rows == 1 else 2.4, sharey=share_y)
-    drawn = {}
     for plot, name in zip(axes.flat, names, strict=False):
         for line, curve in points[points["panel"] == name].groupby("line", sort=False):
             colour = colours[line]
-            (drawn[fill(str(line), 70)],) = plot.plot(curve["x"], curve["mean"], color=colour)
+            plot.plot(curve["x"], curve["mean"], color=colour)
             band = curve["low"].clip(0, 1), curve["high"].clip(0, 1)
             plot.fill_between(curve["x"], *band, color=colour, alpha=0.15, lw=0)
         plot.set(title=fill(str(name), 124 // columns - 12), xscale="log")
@@ -43,8 +43,7 @@ def learning_lines(
         plot.set_xlabel("Tasks labelled")
     for plot in axes[:, 0]:
         plot.set_ylabel(y_title)
-    fitting = int(11 * figure.get_figwidth()) // (max(map(len, drawn)) + 6)
-    figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=max(1, fitting))
+    legend(figure, points, colours)
     return figure
 
 
@@ -105,7 +104,7 @@ def mislabelling_surface(threshold: float) -> Figure:
     surface, slices = axes[0]
     deviations = np.linspace(0, 10, 301)
     chance = mislabelling_probability(deviations, deviations[:, None])
-    shading = surface.imshow(chance, origin="lower", extent=(0, 10, 0, 10), cmap="rocket_r")
+    shading = surface.imshow(chance, origin="lower", extent=(0, 10, 0, 10), cmap="magma_r")
     surface.contour(deviations, deviations, chance, [threshold], colors="white", linestyles="--")
     surface.set(title="Chance of a wrong label", xlabel="Deviation a", ylabel="Deviation b")
     surface.grid(False)

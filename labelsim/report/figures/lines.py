@@ -1,33 +1,35 @@
 """Grids of line plots, drawn from means and ranges that are already computed."""
 
-from collections.abc import Mapping, Sequence
-from textwrap import fill, shorten
+from collections.abc import Callable, Mapping, Sequence
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import NullLocator
 
 from labelsim.report.figures.style import PALETTE, panels, styled
-
-Colour = tuple[float, float, float]
 
 METRIC_TITLES = {
     "miss_rate": "Miss rate",
     "false_alarm_rate": "False-alarm rate",
-    "error_where_assistant_right": "Errors, model right",
-    "error_where_assistant_wrong": "Errors, model wrong",
+    "error_where_assistant_right": "Errors, assistant right",
+    "error_where_assistant_wrong": "Errors, assistant wrong",
     "ece": "Calibration error (ECE)",
-    "criterion": 'Criterion (above 0 leans to "no")',
+    "criterion": 'Lean toward "no" (criterion)',
+    "judgments_per_task": "Answers per task",
+    "cost": "Total cost",
 }
 _MOST_MARKERS = 15
 
 
-def colours_for(names: Sequence[object]) -> dict[object, Colour]:
-    palette = PALETTE if len(names) <= len(PALETTE) else sns.color_palette("husl", len(names))
+def colours_for(names: Sequence[object]) -> dict[object, str]:
+    spectrum = map(to_hex, colormaps["turbo"](np.linspace(0, 1, len(names))))
+    palette = PALETTE if len(names) <= len(PALETTE) else spectrum
     return dict(zip(names, palette, strict=False))
 
 
@@ -36,8 +38,9 @@ def metric_lines(
     points: pd.DataFrame,
     metrics: Sequence[str],
     x_title: str,
-    colours: Mapping[object, Colour],
+    colours: Mapping[object, str],
     log_x: bool = False,
+    x_name: Callable[[float], str] = "{:g}".format,
 ) -> Figure:
     """A column per metric and a row per `panel`, with a line per `line` and its band.
 
@@ -45,6 +48,8 @@ def metric_lines(
     """
     rows = list(dict.fromkeys(points["panel"]))
     figure, axes = panels(len(rows), len(metrics), 2.7, sharex=True, sharey="col")
+    if len(metrics) == 1:
+        figure.set(size_inches=(8, 3.6 * len(rows)), dpi=130)
     categories = None if pd.api.types.is_numeric_dtype(points["x"]) else points["x"].unique()
     for (panel, metric, line), rows_of in points.groupby(["panel", "metric", "line"], sort=False):
         if metric in metrics:
@@ -66,14 +71,15 @@ def metric_lines(
             plot.set_title(_wrapped(rows[row], 100), loc="left", fontweight="bold")
         is_rate = metric.endswith("_rate") or metric.startswith("error_")
         if is_rate:
-            plot.yaxis.set_major_formatter(PercentFormatter(1))
+            plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         if is_rate or metric == "ece":
             plot.set_ylim(bottom=0)
     for plot in axes[-1]:
-        plot.set_xlabel(x_title)
+        plot.set_xlabel(_wrapped(x_title, 32 if len(metrics) > 2 else 48))
         if log_x:
             plot.set_xscale("log")
-            plot.xaxis.set_major_formatter("{x:g}")
+            plot.xaxis.set_minor_locator(NullLocator())
+        plot.xaxis.set_major_formatter(lambda x, _: x_name(x))
         if categories is not None:
             plot.set_xticks(range(len(categories)), [_wrapped(name, 22) for name in categories])
             plot.set_xlim(-0.5, len(categories) - 0.5)
@@ -81,12 +87,13 @@ def metric_lines(
                 plot.tick_params("x", labelrotation=90)
         elif not log_x and points["x"].nunique() <= 8:
             plot.set_xticks(points["x"].unique())
-    _legend(figure, points, colours)
+            plot.tick_params("x", labelsize=8.5)
+    legend(figure, points, colours)
     return figure
 
 
 @styled
-def calibration_lines(points: pd.DataFrame, colours: Mapping[object, Colour]) -> Figure:
+def calibration_lines(points: pd.DataFrame, colours: Mapping[object, str]) -> Figure:
     """A square per `panel`. `points` has the columns panel, line, predicted and observed."""
     names = list(dict.fromkeys(points["panel"]))
     columns = min(len(names), 3)
@@ -102,26 +109,27 @@ def calibration_lines(points: pd.DataFrame, colours: Mapping[object, Colour]) ->
         plot.set(title=_wrapped(name, 36), xlabel="Probability given", aspect="equal")
     for plot in axes[:, 0]:
         plot.set_ylabel("Share truly positive")
-    _legend(figure, points, colours)
+    legend(figure, points, colours)
     return figure
 
 
-def _line(plot: Axes, points: pd.DataFrame, colour: Colour) -> None:
+def _line(plot: Axes, points: pd.DataFrame, colour: str) -> None:
     marker = "o" if len(points) <= _MOST_MARKERS else None
     plot.plot(points["x"], points["mean"], color=colour, marker=marker, markersize=4)
     plot.fill_between(points["x"], points["low"], points["high"], color=colour, alpha=0.15, lw=0)
 
 
-def _dots(plot: Axes, points: pd.DataFrame, x: np.ndarray, colour: Colour) -> None:
+def _dots(plot: Axes, points: pd.DataFrame, x: np.ndarray, colour: str) -> None:
     plot.vlines(x, points["low"], points["high"], color=colour)
     plot.plot(x, points["mean"], "o", color=colour, markersize=5)
 
 
-def _legend(figure: Figure, points: pd.DataFrame, colours: Mapping[object, Colour]) -> None:
+def legend(figure: Figure, points: pd.DataFrame, colours: Mapping[object, str]) -> None:
     drawn = set(points["line"])
-    names = {shorten(str(name), 90): colour for name, colour in colours.items() if name in drawn}
+    letters = int(12 * figure.get_figwidth())
+    names = {_wrapped(name, letters - 8): one for name, one in colours.items() if name in drawn}
     handles = [Line2D([], [], color=colour, marker="o", markersize=4) for colour in names.values()]
-    fitting = int(11 * figure.get_figwidth()) // (max(map(len, names)) + 6)
+    fitting = letters // (max(map(len, names)) + 6)
     figure.legend(
         handles, names, loc="outside lower center", ncols=max(1, min(len(names), fitting))
     )

@@ -1,29 +1,43 @@
 """One look for every figure, without touching the user's Matplotlib settings."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
+from io import BytesIO
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
-import seaborn as sns
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 P = ParamSpec("P")
 
-# Reordered, so that the palette's two oranges are not among the first few lines.
-PALETTE = [sns.color_palette("colorblind")[n] for n in (0, 1, 2, 4, 7, 3, 9, 5, 8, 6)]
-STYLE = {
-    **sns.axes_style("whitegrid"),
-    **sns.plotting_context("paper", font_scale=1.15),
+PALETTE = [  # told apart by colour-blind readers too
+    *("#0173b2", "#de8f05", "#029e73", "#cc78bc", "#949494"),
+    *("#d55e00", "#56b4e9", "#ca9161", "#ece133", "#fbafe4"),
+]
+MISSED, FALSE_ALARMS, GOOD, NEUTRAL = PALETTE[5], PALETTE[0], PALETTE[2], "#c3c9d0"
+STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#cccccc",
+    "axes.facecolor": "white",
+    "axes.grid": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "grid.color": "#e6e6e6",
+    "axes.titlesize": "medium",
+    "figure.dpi": 130,
+    "figure.facecolor": "white",
     "font.family": "DejaVu Sans",
+    "font.size": 10,
+    "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "text.parse_math": False,  # a user's "$" stays a dollar sign
+    "xtick.bottom": False,
+    "ytick.left": False,
+    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], "#262626"),
 }
 
 
@@ -41,8 +55,24 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
 def panels(
     rows: int, columns: int, height: float = 3.0, **sharing: Any
 ) -> tuple[Figure, np.ndarray]:
-    """A figure as wide as the report, and its rows x columns axes. It needs no display."""
+    """A figure and its rows x columns axes. It needs no display. One column fits a phone."""
     figure = Figure(
-        figsize=(min(9.5, 1.5 + 4.0 * columns), rows * height + 0.4), layout="constrained"
+        figsize=(min(9.5, 1.0 + 4.0 * columns), rows * height + 0.4),
+        dpi=170 if rows == columns == 1 else None,
+        layout="constrained",
     )
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def png(figure: Figure) -> bytes:
+    """Drawn once, where `savefig` would draw it a first time only to lay it out."""
+    image = BytesIO()
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        FigureCanvasAgg(figure).print_png(image)
+    return image.getvalue()
+
+
+def short(name: object, longest: int) -> str:
+    text = " ".join(str(name).split())
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"

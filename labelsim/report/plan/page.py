@@ -50,9 +50,8 @@ def plan_report(plan: PlanTables) -> Report:
                 "them once. These figures are its forecasts from all those contests together."
             ],
             table=readable(plan, plan.candidates),
-            folded=True,
         ),
-        Part("The scenario to run", code=scenario_text(plan.scenario), folded=True),
+        Part("The scenario to run", code=scenario_text(plan.scenario)),
     ]
     return Report(plan.scenario.name or "", list(recommendation(plan)), parts, list(caveats(plan)))
 

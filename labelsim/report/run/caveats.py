@@ -1,19 +1,23 @@
 """What a reader must know before trusting a run."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from labelsim.engine.results import RunTables
 from labelsim.engine.scoring import applicable_methods
+from labelsim.report.names import joined, keyed, keyed_method
+from labelsim.report.run.ranking import ranking
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.tasks import positives_among
 
-# Where docs/reproduce.md sets the model against real people.
+# Where the model has been set against real people.
 FEEDBACK_RANGE = (0.08, 0.8)
 TOLD_RANGE = (0.1, 0.9)
 STREAM_RANGE = (0.014, 0.9)
 MISS_WEIGHT_RANGE = (0.5, 2.0)
 LONGEST_CHECKED_TRIALS = 1200
+MANY_MISSED = 0.25
+SHORT_OF_ANSWERS = 0.8
+"""Of the answers that were wanted."""
 OLD_PEOPLE = (
     "This scenario is format 1, so it has the people of labelsim 0.1, who answer feedback less as "
     "real ones do. For today's, start the file with `format = 2`, or fit its log again."
@@ -21,50 +25,65 @@ OLD_PEOPLE = (
 
 
 def caveats(results: RunTables) -> list[str]:
-    """Methods left out, and settings beyond those at which the model was checked against people."""
-    scenarios = [arm.scenario for arm in results.arms]
-    said = []
-    left_out = Counter(
-        method
+    """The gravest first."""
+    return list(_caveats(results, [arm.scenario for arm in results.arms]))
+
+
+def _caveats(results: RunTables, scenarios: list[Scenario]) -> Iterator[str]:
+    streams = {(s.tasks.count, s.tasks.prevalence) for s in scenarios}
+    for count, prevalence in sorted(one for one in streams if None not in one):
+        if count and prevalence and not positives_among(count, prevalence):
+            yield (
+                f"{count:,} tasks at a prevalence of {100 * prevalence:g}% hold no positive, so "
+                "nothing can be missed and the costs mislead. Use more tasks (tasks.count)."
+            )
+    yield from _shortfall(results)
+    yield from _unpriced(results)
+    yield from extrapolation(scenarios)
+    if results.scenario.uncertainty:
+        yield (
+            "These people are simulated from a fit to your pilot. The counts hold only if the real "
+            "job has tasks and people like the pilot's."
+        )
+    else:
+        yield (
+            "These people are simulated, so your own crowd's counts will differ. To simulate "
+            "yours, give a pilot's answers to `labelsim fit`."
+        )
+    if results.scenario.format == 1:
+        yield OLD_PEOPLE
+    if any(s.active is not None and s.active.strategy != "random" for s in scenarios):
+        yield (
+            "A learner asks about harder tasks than gold, so methods that recalibrate on gold can "
+            "be far off on them. Judge those options by their models."
+        )
+    if any(scenario.assistant is not None for scenario in scenarios):
+        yield (
+            "The assistant's scores are simulated: normal within each class, and as good on gold "
+            "as on the stream. No forecast of a real model's worth has been checked."
+        )
+    if any((s.contest.routing, s.costs.paid_answers) == ("open", "used") for s in scenarios):
+        yield (
+            "Under open routing people give more answers than are used. So that answers have a "
+            "price, spend counts only those used, with their share of gold. To count every "
+            'answer, set the answers that are paid (costs.paid_answers) to "all".'
+        )
+    left_out = dict.fromkeys(
+        keyed_method(method)
         for scenario in scenarios
         for method in scenario.labels.methods
         if method not in applicable_methods(scenario)
     )
     if left_out:
-        said.append(
-            f"Left out where answers are yes/no, because a slider is needed: {', '.join(left_out)}."
-        )
-    if any(s.active is not None and s.active.strategy != "random" for s in scenarios):
-        said.append(
-            "A learner's queries are harder than gold, so the LLO methods, which calibrate on "
-            "gold, can be far off on them. Judge those arms by their models."
-        )
-    if results.scenario.format == 1:
-        said.append(OLD_PEOPLE)
-    if any(scenario.assistant is not None for scenario in scenarios):
-        said.append(
-            "The model's scores are simulated: normal within each class, and as good on gold as "
-            "on the stream. No forecast of a real model's worth has been checked."
-        )
-    if any((s.contest.routing, s.costs.paid_answers) == ("open", "used") for s in scenarios):
-        said.append(
-            "Under open routing people give more answers than labels.votes uses. So that votes "
-            "have a price, spend counts only those used, with their share of gold; set "
-            'costs.paid_answers = "all" to count every answer.'
-        )
-    streams = {(s.tasks.count, s.tasks.prevalence) for s in scenarios}
-    for count, prevalence in sorted(one for one in streams if None not in one):
-        if count and prevalence and not positives_among(count, prevalence):
-            said.append(
-                f"{count:,} tasks at a prevalence of {prevalence:g} hold no positive, so nothing "
-                "can be missed and the costs mislead. Raise tasks.count."
-            )
+        yield f"With yes/no answers, methods that need a slider are left out: {joined(left_out)}."
+
+
+def extrapolation(scenarios: list[Scenario]) -> Iterator[str]:
     if beyond := dict.fromkeys(reason for scenario in scenarios for reason in unchecked(scenario)):
-        said.append(
-            "Outside the range that was checked against people, so treat as extrapolation: "
-            f"{'; '.join(beyond)}."
+        yield (
+            "Treat these counts as a guess. The simulation has not been checked against real "
+            f"people for {', or for '.join(beyond)}."
         )
-    return said
 
 
 def unchecked(scenario: Scenario) -> Iterator[str]:
@@ -91,9 +110,9 @@ def unchecked(scenario: Scenario) -> Iterator[str]:
         ("a production prevalence", stream, STREAM_RANGE),
     ):
         if _beyond(values, (low, high)):
-            yield f"{what} not within {100 * low:g}% to {100 * high:g}%"
+            yield f"{what} outside {100 * low:g}% to {100 * high:g}%"
     if _beyond([rules.miss_weight, *(block.miss_weight for block in blocks)], MISS_WEIGHT_RANGE):
-        yield "a miss weight not within {:g} to {:g}".format(*MISS_WEIGHT_RANGE)
+        yield "a miss weight outside {:g} to {:g}".format(*MISS_WEIGHT_RANGE)
     if taught and any(block.feedback or block.gold_share is not None for block in blocks):
         yield "how fast feedback's effect fades between blocks"
     if any((group.model_extra or {}).get("fatigue") for group in groups):
@@ -106,9 +125,38 @@ def contest_notes(results: RunTables) -> list[str]:
     """One example of each kind of note that contests made, and how many made it."""
     total = len(results.arms) * results.scenario.replicates
     return [
-        f"In {count} of {total} contests, for example: {note}"
+        f"In {count:,} of {total:,} contests, for example: {note}"
         for note, count in results.note_counts
     ]
+
+
+def _unpriced(results: RunTables) -> Iterator[str]:
+    if results.scenario.active is not None or (ranked := ranking(results)).empty:
+        return
+    best, misses = results.arms[ranked.index[0][0]].scenario, ranked["miss_rate"].iloc[0]
+    if (
+        misses > MANY_MISSED
+        and best.costs.miss == best.costs.false_alarm
+        and not best.labels.threshold
+    ):
+        yield (
+            f"A miss is priced no higher than a false alarm, so it pays to miss {misses:.0%} of "
+            f"the positives. If misses matter more, set the {keyed('costs.miss')}."
+        )
+
+
+def _shortfall(results: RunTables) -> Iterator[str]:
+    where = "in some options " * (len(results.arms) > 1)
+    for (arm, _), got in ranking(results).get("judgments_per_task", {}).items():
+        scenario = results.arms[arm].scenario
+        wanted = scenario.labels.votes
+        if scenario.contest.routing in ("open", "fixed") and got < SHORT_OF_ANSWERS * wanted:
+            yield (
+                f"The crowd is too small or too slow: {where}"
+                f"a task got only {got:.1f} of the {wanted} answers wanted, and one with no answer "
+                "counts as negative. Add people (the crowd's count), or time."
+            )
+            return
 
 
 def _beyond(values: list[float | None], limits: tuple[float, float]) -> bool:

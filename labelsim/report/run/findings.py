@@ -1,14 +1,27 @@
-"""What a run found, in sentences."""
+"""What a run found, in sentences. The decision comes first."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from labelsim.analysis.intervals import mean_interval, single_range
 from labelsim.engine.results import RunTables
-from labelsim.report.numerals import amount, percent
+from labelsim.logs.cells import counted
+from labelsim.report import names
+from labelsim.report.decision import Decision
+from labelsim.report.numerals import amount, count_of
 from labelsim.report.run.learners import active_findings
 from labelsim.report.run.networks import cnn_findings
-from labelsim.report.run.ranking import Choice, ranking
+from labelsim.report.run.ranking import (
+    Choice,
+    cases,
+    choice_name,
+    choice_settings,
+    choices_of,
+    errors_in_words,
+    ranking,
+)
 from labelsim.report.run.schedules import schedule_findings
 from labelsim.report.run.suggestions import suggestion_findings
 
@@ -17,81 +30,87 @@ _CIRCUMSTANCES = ("costs", "tasks", "seed")
 
 
 def findings(results: RunTables) -> list[str]:
-    said = [*suggestion_findings(results), *schedule_findings(results)]
-    if any(arm.scenario.steered for arm in results.arms):
-        said += active_findings(results)
+    said = [*cnn_findings(results), *active_findings(results)]
     # Learners label different tasks, so the errors in their labels cannot be compared.
     if results.scenario.active is None and not (ranked := ranking(results)).empty:
-        said += _findings_by_circumstance(results, ranked)
-    if any(arm.scenario.model is not None for arm in results.arms):
-        said += cnn_findings(results)
+        said += (_by_circumstance if circumstances(results) else _label_findings)(results, ranked)
+    said += [*suggestion_findings(results), *schedule_findings(results)]
     return said or ["No labels could be scored; the notes say why."]
 
 
-def _findings_by_circumstance(results: RunTables, ranked: pd.DataFrame) -> list[str]:
-    """Arms with other prices, tasks or seeds are not rivals, so each group has its own winner."""
-    keys = [key for key in results.settings if key.split(".")[0] in _CIRCUMSTANCES]
-    if not keys:
-        return _label_findings(results, ranked)
-    groups = [arms.index for _, arms in results.settings.groupby(keys, sort=False)]
-    said = [f"Costs can be compared only between arms with the same {' and '.join(keys)}."]
-    for arms in groups[:MOST_CIRCUMSTANCES]:
-        if not (rivals := ranked[ranked.index.isin(arms, level="arm")]).empty:
-            said.append(_label_findings(results, rivals)[0])
-    if len(groups) > MOST_CIRCUMSTANCES:
-        said.append(f"The summary has the other {len(groups) - MOST_CIRCUMSTANCES}.")
-    return said
+def circumstances(results: RunTables) -> list[str]:
+    """The swept keys that nobody chooses: arms with other prices, tasks or seeds are not rivals."""
+    return [key for key in results.settings if key.split(".")[0] in _CIRCUMSTANCES]
 
 
-def _label_findings(results: RunTables, ranked: pd.DataFrame) -> list[str]:
+def winners(results: RunTables, ranked: pd.DataFrame) -> list[Choice]:
+    """The cheapest option in each circumstance."""
+    groups = (
+        arms.index for _, arms in results.settings.groupby(circumstances(results), sort=False)
+    )
+    rivals = (ranked[ranked.index.isin(arms, level="arm")] for arms in groups)
+    return [Choice(*own.index[0]) for own in rivals if len(own)]
+
+
+def _by_circumstance(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:
+    keys, best = circumstances(results), winners(results, ranked)
+    said = [
+        f"With {choice_name(results, one)}, expect {errors_in_words(results, ranked, one)}."
+        for one in best[:MOST_CIRCUMSTANCES]
+    ]
+    lead = "The best option for" if len(ranked) > len(best) else "What to expect at"
+    yield Decision(
+        f"{lead} each {names.joined(map(names.title, keys))}.",
+        *said[:3],
+        f"Costs compare only where {names.joined(map(names.keyed, keys))} "
+        f"{'are' if keys[1:] else 'is'} the same.",
+    )
+    yield from said[3:]
+    if len(best) > len(said):
+        yield f"The summary has the other {len(best) - len(said):,}."
+
+
+def _label_findings(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:
     def values(choice: Choice, metric: str) -> np.ndarray:
         return results.tallies[choice.arm].values["crowd", choice.method, metric]
-
-    def named(choice: Choice) -> str:
-        arm = results.arms[choice.arm]
-        return f"{choice.method} with {arm.name}" if arm.settings else choice.method
-
-    def rates(choice: Choice) -> str:
-        misses, false_alarms = ranked.loc[choice][["miss_rate", "false_alarm_rate"]]
-        missed = f"misses {percent(misses)} of positives"
-        raised = f"raises false alarms on {percent(false_alarms)} of negatives"
-        return (
-            f"{'meets no positives' if np.isnan(misses) else missed} and "
-            f"{'meets no negatives' if np.isnan(false_alarms) else raised}"
-        )
 
     def extra_cost(choice: Choice) -> tuple[float, float, float]:
         return mean_interval(values(choice, "cost") - values(best, "cost"))
 
-    choices = [Choice(*entry) for entry in ranked.index]
-    best = choices[0]
-    opening = f"The lowest total cost comes from {named(best)}: it" if choices[1:] else named(best)
-    said = [f"{opening} {rates(best)}."]
-    low, high = np.clip(single_range(values(best, "miss_rate")), 0, 1)
-    if not np.isnan(low):
-        said[0] += f" Nine contests in ten miss {percent(low)} to {percent(high)}."
-    if not choices[1:]:
-        return said
+    def outcome(choice: Choice) -> str:
+        return f"{choice_name(results, choice)}: {errors_in_words(results, ranked, choice)}"
+
+    best, *others = choices = choices_of(ranked)
+    positives, negatives = cases(results, best.arm)
+    expect = f"Expect {errors_in_words(results, ranked, best)}"
+    spend = f"{amount(ranked.loc[best, 'spend'])} for {count_of(positives + negatives, 'task')}"
+    low, high = positives * np.clip(single_range(values(best, "miss_rate")), 0, 1)
+    luck = "" if np.isnan(low) else f"Nine contests in ten would miss {low:,.0f} to {high:,.0f}."
+    if not others:
+        yield Decision(f"{expect}.", luck, f"The spend is {spend}.")
+        return
+    close = [choice for choice in others if extra_cost(choice)[1] <= 0]
+    yield Decision(
+        f"Best of {len(choices):,} options: {choice_name(results, best, in_full=True)}.",
+        f"{expect}, at a spend of {spend}.",
+        luck,
+        f"The run cannot rule out {counted(len(close), 'other option')}." if close else "",
+        settings=choice_settings(results, best),
+    )
 
     plain = [choice for choice in choices if choice.method == "mean"]
-    rival, role = choices[-1], "The costliest choice"
+    rival, role = choices[-1], "The costliest option is"
     if plain and plain[0] != best:
-        rival, role = plain[0], "The best plain average" if plain[1:] else "The plain average"
+        rival, role = plain[0], "For plain averaging, the best is" if plain[1:] else "Compare"
     extra, low, high = extra_cost(rival)
     interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
-    said.append(
-        f"{role}, {named(rival)}, {rates(rival)}, and costs {amount(extra)} more{interval}."
-    )
+    yield f"{role} {outcome(rival)}. That costs {amount(extra)} more{interval}."
     misses = ranked.loc[plain, "miss_rate"].dropna()
     if plain[2:] and misses.nunique() > 1:
         most, least = Choice(*misses.idxmax()), Choice(*misses.idxmin())
-        said.append(
-            f"At one extreme, {named(most)} {rates(most)}. "
-            f"At the other, {named(least)} {rates(least)}."
+        yield f"At one extreme, {outcome(most)}. At the other, {outcome(least)}."
+    if close:
+        yield (
+            f"The closest rival is {choice_name(results, close[0])}. "
+            f"More {names.keyed('replicates')} may tell them apart."
         )
-    if close := [choice for choice in choices[1:] if extra_cost(choice)[1] <= 0]:
-        said.append(
-            f"The run cannot tell the winner from {len(close)} of the other {len(choices) - 1} "
-            f"choices, such as {named(close[0])}; more replicates may."
-        )
-    return said

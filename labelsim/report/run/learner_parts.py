@@ -7,15 +7,15 @@ from labelsim.analysis.active.comparisons import effectiveness
 from labelsim.engine.results import RunTables
 from labelsim.report.figures.learning import learning_lines
 from labelsim.report.figures.lines import colours_for
+from labelsim.report.names import capital, described
 from labelsim.report.numerals import percent
 from labelsim.report.page import Part
 from labelsim.report.run.learners import HIDE, STRATEGY, Contrast, Learners
-from labelsim.scenarios.overrides import linked_keys
-from labelsim.scenarios.sweeps import describe
+from labelsim.report.run.ranking import with_words
+from labelsim.report.run.sweeps import MOST_ROWS, longest_sweep
 
 MOST_PANELS = 6
 MOST_LINES = 8
-MOST_ROWS = 200
 
 _FIGURES = {
     "accuracy": "Model's accuracy",
@@ -38,18 +38,17 @@ def active_parts(results: RunTables) -> list[Part]:
             "strategy adds to random queries. The ratio is blank where the strategy adds nothing, "
             "and unsteady where it adds little."
         )
-        parts.append(Part("Effectiveness", [text], table=ratios))
+        parts.append(Part("What hiding adds", [text], table=ratios))
     return parts
 
 
 def _curves(learners: Learners) -> Part:
     """The longest sweep makes the lines and the others the panels, the best if there are many."""
-    arms, sweep = learners.results.arms, learners.results.scenario.sweep
-    along = linked_keys(max(sweep, key=lambda axis: len(sweep[axis]))) if sweep else []
+    arms, along = learners.results.arms, longest_sweep(learners.results)
 
     def named(arm: int, in_line: bool) -> str:
         settings = {k: v for k, v in arms[arm].settings.items() if (k in along) == in_line}
-        return describe(settings) if settings else "model" if in_line else ""
+        return capital(described(settings)) or "Model" * in_line
 
     lines = pd.Series({arm: named(arm, True) for arm in learners.ranked})
     panels = pd.Series({arm: named(arm, False) for arm in learners.ranked})
@@ -97,7 +96,7 @@ def _scores(learners: Learners) -> Part:
         guesses = {arm: percent(learners.mean(arm, "guess_accuracy")) for arm in guessing}
         table.insert(3, "guess alone", [guesses.get(arm, "") for arm in arms])
         text += " Guess alone is the mean accuracy of what auto infers, with no classifier."
-    return Part("The models", [text], table=learners.results.with_settings(table))
+    return Part("The models", [text], table=with_words(learners.results, table))
 
 
 def _paired_tests(learners: Learners, contrasts: list[Contrast]) -> Part:
@@ -107,7 +106,7 @@ def _paired_tests(learners: Learners, contrasts: list[Contrast]) -> Part:
         rows.append(
             {
                 "arm": contrast.arm,
-                "against": contrast.change.split(" = ")[0] + " = " + contrast.against,
+                "against": contrast.against,
                 "gain": f"{gain:+.2f}",
                 "95% interval": "" if np.isnan(low) else f"{low:+.2f} to {high:+.2f}",
                 "t": "" if np.isnan(t) else f"{t:.1f}",
@@ -115,10 +114,12 @@ def _paired_tests(learners: Learners, contrasts: list[Contrast]) -> Part:
             }
         )
     text = (
-        "Points of mean accuracy over the arm that differs in one setting, paired by replicate. "
+        "Points of mean accuracy over the option that differs in one setting, contest by contest. "
         "The p-values are one-sided, and not corrected for their number."
     )
-    return Part("Paired tests", [text], table=learners.results.with_settings(pd.DataFrame(rows)))
+    return Part(
+        "What each setting adds", [text], table=with_words(learners.results, pd.DataFrame(rows))
+    )
 
 
 def _effectiveness(learners: Learners) -> pd.DataFrame:
@@ -139,4 +140,4 @@ def _effectiveness(learners: Learners) -> pd.DataFrame:
             }
         )
     table = pd.DataFrame(rows[:MOST_ROWS])
-    return table if table.empty else learners.results.with_settings(table)
+    return table if table.empty else with_words(learners.results, table)

@@ -9,6 +9,9 @@ import pandas as pd
 
 from labelsim.analysis.active.comparisons import Paired, paired_test
 from labelsim.engine.results import RunTables
+from labelsim.logs.cells import counted
+from labelsim.report.decision import Decision
+from labelsim.report.names import assignments, described
 from labelsim.report.numerals import percent
 from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
@@ -21,6 +24,7 @@ MOST_SENTENCES = 5
 class Contrast(NamedTuple):
     change: str
     against: str
+    """Both in words."""
     arm: int
     baseline: int
 
@@ -62,8 +66,7 @@ class Learners:
                 for baseline in baselines + [one for one in by_chance if one not in baselines]:
                     other = self.like(arm, baseline)
                     if other is not None and other != arm:
-                        against = ", ".join(map(str, baseline.values()))
-                        yield Contrast(describe(own), against, arm, other)
+                        yield Contrast(described(own), described(baseline), arm, other)
 
     def test(self, contrasts: list[Contrast], metric: str = "mean_accuracy") -> Paired:
         """In percentage points, averaged over the other swept settings."""
@@ -76,30 +79,38 @@ def active_findings(results: RunTables) -> list[str]:
     learners = Learners(results)
     if not learners.ranked:
         return []
-    best = learners.ranked[0]
-    opening = "The model"
-    if len(learners.ranked) > 1:
-        opening = f"The most accurate model comes from {results.arms[best].name}. It"
-    said = [
-        f"{opening} averages {percent(learners.mean(best, 'mean_accuracy'))} accuracy along its "
-        f"learning curve, and ends by missing {percent(learners.mean(best, 'miss_rate'))} of "
-        f"positives. Of its queries, {percent(learners.mean(best, 'queried_prevalence'))} are "
+    best, *others = learners.ranked
+    settings = results.arms[best].settings
+    right = f"gets about {100 * learners.mean(best, 'mean_accuracy'):.0f} of 100 tasks right"
+    ending = (
+        f"It ends by missing {percent(learners.mean(best, 'miss_rate'))} of positives. Of the "
+        f"tasks that it asks about, {percent(learners.mean(best, 'queried_prevalence'))} are "
         f"positive and {percent(learners.mean(best, 'label_accuracy'))} are labelled rightly."
-    ]
+    )
+    said: list[str] = [Decision(f"While it learns, the model {right}.", ending)]
+    if others:
+        close = sum(learners.test([Contrast("", "", best, arm)]).low <= 0 for arm in others)
+        said[0] = Decision(
+            f"Best of {len(others) + 1:,} options: {described(settings)}.",
+            f"While it learns, the model {right}.",
+            ending,
+            f"The run cannot rule out {counted(close, 'other option')}." if close else "",
+            settings=assignments(settings),
+        )
     grouped: dict[str, dict[str, list[Contrast]]] = defaultdict(lambda: defaultdict(list))
     for contrast in learners.contrasts():
         grouped[contrast.change][contrast.against].append(contrast)
     for change, by_baseline in list(grouped.items())[:MOST_SENTENCES]:
         against, *controls = by_baseline
         sentence = (
-            f"Against {against}, {change} changes mean accuracy by "
+            f"Going from {against} to {change} changes mean accuracy by "
             f"{_points(learners.test(by_baseline[against]))}"
         )
         if not np.isnan((misses := learners.test(by_baseline[against], "miss_rate")).gain):
             sentence += f" and the final miss rate by {_points(misses)}"
         for control in controls:
             gain = _points(learners.test(by_baseline[control]))
-            sentence += f"; against hiding at {control}, accuracy by {gain}"
+            sentence += f". Against {control}, accuracy changes by {gain}"
         said.append(f"{sentence}.")
     return said
 

@@ -3,11 +3,19 @@
 import pandas as pd
 
 from labelsim.engine.results import RunTables
-from labelsim.report.figures.lines import calibration_lines, colours_for, metric_lines
+from labelsim.report.figures.lines import calibration_lines
+from labelsim.report.names import capital
 from labelsim.report.numerals import percent
 from labelsim.report.page import Part
-from labelsim.report.run.ranking import mean_scores, ranking
-from labelsim.report.run.sweeps import ERRORS, MOST_ROWS, against_sweep
+from labelsim.report.run.ranking import arm_name, mean_scores, ranking, with_words
+from labelsim.report.run.sweeps import (
+    ERRORS,
+    MOST_ROWS,
+    against_sweep,
+    method_colours,
+    method_lines,
+    sweep_figure,
+)
 from labelsim.scenarios.schema import Scenario
 
 STAGES = {"crowd": "Labels", "cnn": "Network"}
@@ -18,12 +26,10 @@ def cnn_parts(results: RunTables) -> list[Part]:
     ranked = ranking(results, "cnn", "error_cost")
     if ranked.empty:
         return [Part("Trained networks", ["Too few tasks were labelled to train on."])]
-    methods = results.by_arm.loc[results.by_arm["stage"] == "crowd", "method"].unique().tolist()
-    colours = colours_for(list(dict.fromkeys([*methods, "mean", "worker-llo"])))
-    points, x_title = against_sweep(results, "cnn")
+    colours, points = method_colours(results), against_sweep(results, "cnn")
     if not results.scenario.sweep:
         points = pd.concat(
-            against_sweep(results, stage)[0].assign(x=title) for stage, title in STAGES.items()
+            against_sweep(results, stage).assign(x=title) for stage, title in STAGES.items()
         )
     setups = dict.fromkeys(setup(arm.scenario) for arm in results.arms if arm.scenario.model)
     errors = Part(
@@ -34,17 +40,15 @@ def cnn_parts(results: RunTables) -> list[Part]:
             "on images that it has not seen in any rotation. Bands and bars hold nine contests in "
             "ten. The table starts with the networks whose errors cost least.",
         ],
-        {"cnn-errors": metric_lines(points, ERRORS, x_title, colours)},
+        {"cnn-errors": sweep_figure(results, points, ERRORS, colours)},
         _beside_labels(results, ranked[:MOST_ROWS]),
     )
 
     by_cost = ranked.index.get_level_values("arm")
-    shown = {
-        arm: results.arms[arm].name if len(results.arms) > 1 else "" for arm in by_cost[[0, -1]]
-    }
+    shown = {arm: capital(arm_name(results, arm)) for arm in by_cost[[0, -1]]}
     curve = results.curves_by_arm["calibration"]
     curve = curve[(curve["stage"] == "cnn") & curve["arm"].isin(shown)]
-    curve = curve.assign(panel=curve["arm"].map(shown), line=curve["method"])
+    curve = curve.assign(panel=curve["arm"].map(shown), line=method_lines(curve))
     wide = curve.pivot(index=["panel", "line", "at"], columns="metric", values="mean")
     calibration = Part(
         "Calibration of the trained networks",
@@ -55,7 +59,6 @@ def cnn_parts(results: RunTables) -> list[Part]:
         "What tuning chose",
         ["The value chosen most often. If it is at an end of the grid, try a wider grid."],
         table=_usual_choices(results).head(MOST_ROWS),
-        folded=True,
     )
     return [errors, calibration, tuning]
 
@@ -90,7 +93,7 @@ def _beside_labels(results: RunTables, ranked: pd.DataFrame) -> pd.DataFrame:
             values = means[metric] if metric == "ece" else means[metric].map(percent)
             table[f"{title}, {stage}"] = values.to_numpy()
     table["AUC, network"] = ranked["auc"].to_numpy()
-    return results.with_settings(table).astype(dict.fromkeys(results.settings, str))
+    return with_words(results, table)
 
 
 def _usual_choices(results: RunTables) -> pd.DataFrame:
@@ -98,4 +101,4 @@ def _usual_choices(results: RunTables) -> pd.DataFrame:
     usual = shares.loc[shares.groupby(["arm", "method", "metric"])["mean"].idxmax()]
     usual = usual.assign(at=usual["at"].map("{:g}".format))
     table = usual.pivot(index=["arm", "method"], columns="metric", values="at").reset_index()
-    return results.with_settings(table).astype(str)
+    return with_words(results, table)

@@ -6,53 +6,48 @@ import numpy as np
 import pandas as pd
 
 from labelsim.engine.results import RunTables
+from labelsim.logs.cells import counted
+from labelsim.report import names
 from labelsim.report.figures.lines import calibration_lines, colours_for, metric_lines
 from labelsim.report.page import Part, Report
-from labelsim.report.run.caveats import caveats, contest_notes
-from labelsim.report.run.findings import findings
+from labelsim.report.run.caveats import contest_notes
 from labelsim.report.run.learner_parts import active_parts
 from labelsim.report.run.network_parts import cnn_parts
-from labelsim.report.run.ranking import choices_table, ranking
+from labelsim.report.run.ranking import arm_name, choices_table, ranking
 from labelsim.report.run.schedules import schedule_parts
 from labelsim.report.run.suggestions import suggestion_parts
-from labelsim.report.run.sweeps import ERRORS, MOST_CATEGORIES, MOST_ROWS, against_sweep
+from labelsim.report.run.sweeps import (
+    ERRORS,
+    MOST_ROWS,
+    against_sweep,
+    method_colours,
+    method_lines,
+    sweep_figure,
+)
+from labelsim.report.run.why import why
 from labelsim.scenarios.files import scenario_text
-from labelsim.scenarios.sweeps import describe
 
 MOST_LINES = 8
 _NO_DRIFT = ("contest.response", "labels.", "costs.", "model.")
 
 
-def run_report(results: RunTables) -> Report:
-    arms = results.arms
-    parts = [_comparison(results), *schedule_parts(results), *suggestion_parts(results)]
-    if any(arm.scenario.steered for arm in arms):
-        parts += active_parts(results)
+def run_report(results: RunTables, findings: list[str], caveats: list[str]) -> Report:
+    parts = cnn_parts(results) if any(arm.scenario.model for arm in results.arms) else []
+    parts += [*active_parts(results), _comparison(results)]
+    parts += [*schedule_parts(results), *suggestion_parts(results)]
     if not ranking(results).empty:
         parts += _LabelParts(results)
-    if any(arm.scenario.model is not None for arm in arms):
-        parts += cnn_parts(results)
     if notes := contest_notes(results):
-        parts.append(Part("Notes", notes))
-    parts.append(Part("Every setting", code=scenario_text(results.scenario), folded=True))
-    return Report(
-        results.scenario.name or "labelsim run", findings(results), parts, caveats(results)
-    )
+        parts.append(Part("What happened along the way", notes))
+    parts.append(Part("Every setting", code=scenario_text(results.scenario)))
+    title = results.scenario.name or "A simulated contest"
+    return Report(title, findings, parts, caveats, why(results))
 
 
 def _comparison(results: RunTables) -> Part:
     scenario, costs = results.scenario, results.scenario.costs
-    swept = "; ".join(
-        f"{axis} at {', '.join(map(str, steps[:MOST_CATEGORIES]))}"
-        + (f" and {len(steps) - MOST_CATEGORIES} more" if len(steps) > MOST_CATEGORIES else "")
-        for axis, steps in scenario.sweep.items()
-    )
     paired = "" if "seed" in results.settings else " by the same simulated people"
-    design = (
-        f"{len(results.arms)} arms ({swept}), each played {scenario.replicates} times{paired}."
-        if swept
-        else f"One design, played {scenario.replicates} times by simulated people."
-    )
+    design = f"Each option was played {counted(scenario.replicates, 'time')}{paired}."
     wages = " or ".join(f"{price:g}" for price in sorted({*map(scenario.price, scenario.crowd)}))
     prices = f"{wages} an answer, {costs.miss:g} a miss and {costs.false_alarm:g} a false alarm"
     if costs.hour:
@@ -60,14 +55,16 @@ def _comparison(results: RunTables) -> Part:
     if scenario.review is not None:
         prices = f"{scenario.review.price:g} a review, {prices}"
     if any(key.startswith("costs") or key.endswith(".price") for key in results.settings):
-        prices = "each arm's own prices"
+        prices = "each option's own prices"
     reviewed = any(arm.scenario.review is not None for arm in results.arms)
     spend = "answers, prizes, gold and reviews" if reviewed else "answers, prizes and gold"
     reading = (
         "Brackets give the range of nine contests in ten, which is what one real contest risks. "
-        f"Spend is {spend}, and cost adds the errors, at {prices}. Cheapest first."
+        f"Spend is {spend}, and total cost adds the errors, at {prices}. Cheapest first."
     )
-    return Part("What was compared", [design, reading], table=choices_table(results, MOST_ROWS))
+    methods = names.explained(results.by_arm["method"].unique())
+    table = choices_table(results, ranking(results)[:MOST_ROWS])
+    return Part("Every option", [f"{design} {reading}", " ".join(methods)], table=table)
 
 
 class _LabelParts:
@@ -78,17 +75,18 @@ class _LabelParts:
         self.curves = {
             name: curve[curve["block"] == ""] for name, curve in results.curves_by_arm.items()
         }
-        methods = results.by_arm.loc[results.by_arm["stage"] == "crowd", "method"]
-        self.colours = colours_for(list(dict.fromkeys([*methods, "mean", "worker-llo"])))
+        self.colours = method_colours(results)
         by_cost = ranking(results).index.get_level_values("arm")
         self.best = by_cost[0]
         self.shown = {
-            arm: f"{role}: {results.arms[arm].name}" if len(results.arms) > 1 else ""
+            arm: f"{role}: {arm_name(results, arm)}" if len(results.arms) > 1 else ""
             for arm, role in {by_cost[-1]: "Costliest", self.best: "Cheapest"}.items()
         }
 
     def __iter__(self) -> Iterator[Part]:
-        yield self._errors("crowd", "Errors in the labels", "After aggregation.")
+        yield self._errors("crowd", "Errors in the labels", "Once the answers are combined.")
+        if self.results.scenario.active is not None:
+            return  # each learner chose other tasks, so little else can be compared
         spend = ranking(self.results)["spend"]
         if spend.max() > 1.05 * spend.min():
             yield self._spend()
@@ -106,26 +104,31 @@ class _LabelParts:
 
     def _points(self, curve: pd.DataFrame) -> pd.DataFrame:
         curve = curve[curve["arm"].isin(self.shown)]
-        return curve.assign(panel=curve["arm"].map(self.shown), line=curve["method"], x=curve["at"])
+        return curve.assign(
+            panel=curve["arm"].map(self.shown), line=method_lines(curve), x=curve["at"]
+        )
 
     def _errors(self, stage: str, title: str, what: str) -> Part:
-        points, x_title = against_sweep(self.results, stage)
+        points = against_sweep(self.results, stage)
         text = f"{what} Bands and bars hold nine contests in ten; lower is better."
-        figure = metric_lines(points, ERRORS, x_title, self.colours)
+        figure = sweep_figure(self.results, points, ERRORS, self.colours)
         return Part(title, [text], {f"{stage}-errors": figure})
 
     def _spend(self) -> Part:
-        points, x_title = against_sweep(self.results, "crowd")
-        figure = metric_lines(
-            points, ("judgments_per_task", "spend", "cost"), x_title, self.colours
+        points, metrics = (
+            against_sweep(self.results, "crowd"),
+            ("judgments_per_task", "spend", "cost"),
         )
+        figure = sweep_figure(self.results, points, metrics, self.colours)
         return Part(
-            "What the labels cost", ["Cost is spend plus the price of errors."], {"cost": figure}
+            "What the labels cost",
+            ["Total cost is spend plus the price of errors."],
+            {"cost": figure},
         )
 
     def _blocks(self) -> Part:
         points = self._points(self.results.curves_by_arm["blocks"])
-        points = points.assign(x=points["block"], line=points["stage"] + ", " + points["method"])
+        points = points.assign(x=points["block"], line=points["stage"] + ": " + points["line"])
         figure = metric_lines(
             points, ERRORS[:2], "Block", colours_for(points["line"].unique().tolist())
         )
@@ -145,17 +148,17 @@ class _LabelParts:
             "First the crowd's labels, then single answers. On the dotted line a probability can "
             "be taken at its word; above it positives are more common than the labels say."
         )
-        return Part("Calibration", [text], figures)
+        return Part("Whether the probabilities can be trusted", [text], figures)
 
     def _sizes(self) -> Part:
         figure = metric_lines(
-            self._points(self.curves["sizes"]), ERRORS, "Votes per task", self.colours
+            self._points(self.curves["sizes"]), ERRORS, "Answers per task", self.colours
         )
         text = (
-            "Where a line is flat, more votes buy nothing: people share the error. "
+            "Where a line is flat, more answers buy nothing: people share the error. "
             "Bands are 95% intervals of the mean."
         )
-        return Part("Crowd size", [text], {"crowd-size": figure})
+        return Part("What more answers buy", [text], {"crowd-size": figure})
 
     def _refits(self) -> Part:
         points = self._points(self.curves["refits"])
@@ -172,32 +175,31 @@ class _LabelParts:
         # Few contests reach the last stretches, and those only through their keenest people.
         drift = drift[drift["n"] >= drift.groupby("arm")["n"].transform("max") / 2]
         # How answers are given and used has no bearing on the criterion.
-        names = {
-            number: describe(
+        lines = {
+            number: names.described(
                 {key: value for key, value in arm.settings.items() if not key.startswith(_NO_DRIFT)}
             )
+            or "everyone"
             for number, arm in enumerate(self.results.arms)
         }
         first = drift["arm"].drop_duplicates()
-        drift = drift[drift["arm"].isin(first[~first.map(names).duplicated()])]
+        drift = drift[drift["arm"].isin(first[~first.map(lines).duplicated()])]
         distinct = drift.groupby("arm")["mean"].mean().sort_values().index
         spaced = (
             np.linspace(0, len(distinct) - 1, min(len(distinct), MOST_LINES)).round().astype(int)
         )
         arms = sorted(distinct[spaced])
         drift = drift[drift["arm"].isin(arms)]
-        points = drift.assign(panel="", line=drift["arm"].map(names), x=drift["at"])
-        colours = colours_for([names[arm] for arm in arms])
+        points = drift.assign(panel="", line=drift["arm"].map(lines), x=drift["at"])
+        colours = colours_for([lines[arm] for arm in arms])
         figure = metric_lines(points, ["criterion"], "A person's trial", colours, log_x=True)
-        figure.set_size_inches(9.5, 4.2)
         text = "How reluctant people are to say yes, measured from their answers as they play."
-        return Part("Criterion drift", [text], {"drift": figure})
+        return Part("How people drift", [text], {"drift": figure})
 
     def _leaderboard(self) -> Part:
-        arm = self.results.arms[self.best]
         board = self.results.leaderboard(self.best)
-        text = f"The top of {len(board)} simulated players in the first contest ({arm.name})."
-        table = board.head(15).drop(columns="removed").astype({"rank": float})
+        text = f"The top of {len(board)} simulated players in the cheapest option's first contest."
+        table = board.head(10).drop(columns="removed").astype({"rank": float})
         return Part(
             "Leaderboard", [text], table=table.rename(columns={"gold_trials": "gold trials"})
         )

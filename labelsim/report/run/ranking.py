@@ -1,4 +1,4 @@
-"""A run's arms and methods, cheapest first."""
+"""A run's options, which are its arms and methods, cheapest first and in words."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from labelsim.engine.results import RunTables
-from labelsim.report.numerals import amount, percent
+from labelsim.report import names
+from labelsim.report.numerals import amount, count, count_between, count_of, percent
 
 SHORT_ROWS = 16
+RATES = ("miss_rate", "false_alarm_rate")
 
 
 class Choice(NamedTuple):
@@ -27,45 +29,97 @@ def ranking(results: RunTables, stage: str = "crowd", by: str = "cost") -> pd.Da
     return means.sort_values(by, kind="stable") if by in means else means
 
 
-def choices_table(results: RunTables, rows: int | None = None) -> pd.DataFrame:
-    """Each arm and method, cheapest first, with the range of a single contest beside each rate."""
-    return _table(results, ranking(results)[:rows])
+def choices_of(ranked: pd.DataFrame) -> list[Choice]:
+    return [Choice(*entry) for entry in ranked.index]
 
 
-def short_table(results: RunTables) -> pd.DataFrame:
-    """For a terminal: every choice if they are few, or else each arm's cheapest method."""
-    ranked = ranking(results)
-    if len(ranked) <= SHORT_ROWS or len(results.arms) == 1:
-        return _table(results, ranked.sort_index(level="arm", sort_remaining=False))
-    cheapest = ranked.groupby("arm").head(1)[:SHORT_ROWS].sort_index()
-    table = _table(results, cheapest).drop(columns=["votes", "hours", "spend"])
-    plain = ranked.reindex([(arm, "mean") for arm, _ in cheapest.index])
-    if plain["cost"].notna().all():
-        rates = zip(plain["miss_rate"], plain["false_alarm_rate"], strict=True)
-        errors = [f"{percent(miss)} / {percent(false_alarm)}" for miss, false_alarm in rates]
-        table.insert(len(results.settings.columns), "mean: misses / alarms", errors)
-    return table.rename(columns={"method": "best method"})
+def arm_name(results: RunTables, arm: int) -> str:
+    return names.described(results.arms[arm].settings)
 
 
-def _table(results: RunTables, ranked: pd.DataFrame) -> pd.DataFrame:
+def choice_name(results: RunTables, choice: Choice, in_full: bool = False) -> str:
+    """The method is left out where every option has the same. `in_full` says what it is for."""
+    settings = results.arms[choice.arm].settings
+    said = [
+        names.phrase(*setting) for setting in settings.items() if setting[0] != "labels.methods"
+    ]
+    methods = {method for arm in results.arms for method in arm.scenario.labels.methods}
+    if len(methods) == 1 and said:
+        return names.joined(said)
+    method = f"the {names.method_name(choice.method)}"
+    if not in_full:
+        return names.joined([*said, method])
+    return f"{names.joined(said)}{', with ' * bool(said)}answers combined by {method}"
+
+
+def choice_settings(results: RunTables, choice: Choice) -> list[str]:
+    settings = results.arms[choice.arm].settings
+    return names.assignments(settings | {"labels.methods": [choice.method]})
+
+
+def cases(results: RunTables, arm: int) -> np.ndarray:
+    """The positives and negatives of a usual contest."""
+    return (
+        np.array([results.tallies[arm].cases[rate] for rate in RATES]) / results.scenario.replicates
+    )
+
+
+def error_counts(results: RunTables, ranked: pd.DataFrame, choice: Choice) -> np.ndarray:
+    """Of misses and false alarms."""
+    return np.nan_to_num(ranked.loc[choice][list(RATES)].to_numpy()) * cases(results, choice.arm)
+
+
+def errors_in_words(results: RunTables, ranked: pd.DataFrame, choice: Choice) -> str:
+    missed, false_alarms = error_counts(results, ranked, choice)
+    positives, _ = cases(results, choice.arm)
+    misses = f"about {count(missed)} of {count_of(positives, 'positive')} missed"
+    raised = count_of(false_alarms, "false alarm")
+    return f"{misses if positives else 'no positives to find'} and {raised}"
+
+
+def with_words(results: RunTables, table: pd.DataFrame) -> pd.DataFrame:
+    """Replace the `arm` column by that arm's swept values, and name them and any `method`."""
+    table = table.reset_index(drop=True)
+    if "method" in table:
+        table["method"] = table["method"].map(names.method_name)
+    swept = {
+        names.keyed(key): [
+            names.value_name(key, results.arms[arm].settings[key]) for arm in table["arm"]
+        ]
+        for key in results.settings
+    }
+    return pd.concat([pd.DataFrame(swept), table.drop(columns="arm")], axis=1)
+
+
+def choices_table(results: RunTables, ranked: pd.DataFrame) -> pd.DataFrame:
+    """Errors as counts, with the range of a single contest."""
     if ranked.empty:
         return pd.DataFrame()
     crowd = results.by_arm[results.by_arm["stage"] == "crowd"]
     by_metric = dict(list(crowd.set_index(["arm", "method"]).groupby("metric")))
     table = ranked.index.to_frame(index=False)
-    for title, metric in (("misses", "miss_rate"), ("false alarms", "false_alarm_rate")):
-        chosen = by_metric[metric].loc[ranked.index, ["mean", "run_low", "run_high"]]
-        table[title] = [_rate_with_range(*row) for row in chosen.to_numpy()]
-    table["ECE"] = ranked["ece"].to_numpy()
-    table["votes"] = [f"{votes:.3g}" for votes in ranked["judgments_per_task"]]
+    met = np.array([cases(results, arm) for arm in table["arm"]]).T
+    for title, rate, tasks in zip(("positives missed", "false alarms"), RATES, met, strict=True):
+        chosen = by_metric[rate].loc[ranked.index, ["mean", "run_low", "run_high"]]
+        table[title] = [count_between(*row) for row in chosen.to_numpy() * tasks[:, None]]
     if "reviews" in ranked:
-        table["reviews"] = [f"{count:,.0f}" for count in ranked["reviews"].fillna(0)]
-    for metric in ("hours", "spend", "cost"):
-        table[metric] = [amount(value) for value in ranked[metric]]
-    return results.with_settings(table).astype(dict.fromkeys(results.settings, str))
+        table["reviews"] = [count(reviews) for reviews in ranked["reviews"].fillna(0)]
+    for title, metric, shown in (
+        ("spend", "spend", amount),
+        ("total cost", "cost", amount),
+        ("miss rate", "miss_rate", percent),
+        ("false-alarm rate", "false_alarm_rate", percent),
+        ("calibration error", "ece", "{:.3f}".format),
+        ("answers per task", "judgments_per_task", "{:.3g}".format),
+        ("hours", "hours", amount),
+    ):
+        table[title] = ranked[metric].map(shown, "ignore").to_numpy()
+    return with_words(results, table)
 
 
-def _rate_with_range(mean: float, low: float, high: float) -> str:
-    if np.isnan(mean):
-        return ""
-    return f"{mean:.1%}" if np.isnan(low) else f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+def short_table(results: RunTables) -> pd.DataFrame:
+    """For a terminal: every option if they are few, or else each arm's cheapest method."""
+    ranked = ranking(results)
+    if len(ranked) > SHORT_ROWS:
+        ranked = ranked.groupby("arm").head(1)[:SHORT_ROWS]
+    return choices_table(results, ranked).loc[:, :"total cost"] if len(ranked) else ranked

@@ -6,10 +6,11 @@ import pandas as pd
 
 from labelsim.engine.results import RunTables
 from labelsim.report.figures.lines import colours_for, metric_lines
+from labelsim.report.names import capital, method_name
 from labelsim.report.numerals import percent
 from labelsim.report.page import Part
-from labelsim.report.run.ranking import Choice, ranking
-from labelsim.report.run.sweeps import ERRORS, MOST_PANELS
+from labelsim.report.run.ranking import Choice, arm_name, ranking
+from labelsim.report.run.sweeps import ERRORS, MOST_PANELS, method_lines
 
 MOST_ARMS = 6
 
@@ -37,12 +38,13 @@ def schedule_findings(results: RunTables) -> Iterator[str]:
                 f"{percent(misses[at])} in period {at} ({percent(prevalences[at - 1])} positive)"
                 for at in (misses.idxmin(), misses.idxmax())
             )
-            yield f"{_with(results, best.arm)}{best.method} misses from {fewest} to {most}."
+            labels = f"{_with(results, best.arm)}the {method_name(best.method)}"
+            yield f"{labels} misses from {fewest} to {most}."
 
 
 def schedule_parts(results: RunTables) -> Iterator[Part]:
     if not (curve := _schedules(results)).empty:
-        names = curve["arm"].map(lambda arm: results.arms[arm].name)
+        names = curve["arm"].map(lambda arm: capital(arm_name(results, arm)) or "One person")
         points = curve.assign(panel=curve["block"], line=names, x=curve["at"])
         points = points[points["metric"].isin(ERRORS)]
         points = points[points["panel"].isin(points["panel"].unique()[:MOST_PANELS])]
@@ -59,8 +61,8 @@ def schedule_parts(results: RunTables) -> Iterator[Part]:
         by_cost = ranking(results).index.get_level_values("arm").unique()
         points = periods[periods["arm"].isin(by_cost[by_cost.isin(periods["arm"])][:MOST_PANELS])]
         points = points.assign(
-            panel=points["arm"].map(lambda arm: _with(results, arm).removesuffix(", ")),
-            line=points["method"].where(points["stage"] == "crowd", "one person"),
+            panel=points["arm"].map(lambda arm: capital(arm_name(results, arm))),
+            line=method_lines(points).where(points["stage"] == "crowd", "one person"),
             x=points["at"],
         )
         figure = metric_lines(points, ERRORS, "Period", colours_for(points["line"].unique()))
@@ -85,4 +87,4 @@ def _periods(results: RunTables) -> pd.DataFrame | None:
 
 
 def _with(results: RunTables, arm: int) -> str:
-    return f"With {results.arms[arm].name}, " if results.arms[arm].settings else "Here "
+    return f"With {arm_name(results, arm)}, " if results.arms[arm].settings else "Here "

@@ -14,6 +14,7 @@ from labelsim.engine.loading import load_scenario
 from labelsim.logs.options import of_two_classes
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Sources, as_list
+from labelsim.notes import Caveat
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 from labelsim.workflows.fit.behaviour import compare
@@ -135,7 +136,7 @@ def _estimates(intervals: pd.DataFrame, counted: dict[str, Any]) -> pd.DataFrame
 def _on_truth(log: IndexedLog) -> Iterator[str]:
     unknown, production = np.count_nonzero(log.truth == UNKNOWN), production_tasks(log)
     if unknown == len(log.truth):
-        yield (
+        yield Caveat(
             "No task has a truth, so the classes were inferred from the answers. Errors that the "
             "whole crowd shares cannot be seen, so a forecast may be far outside its interval. "
             "Give the truth of 100 tasks or so."
@@ -154,7 +155,7 @@ def _on_truth(log: IndexedLog) -> Iterator[str]:
 
 def _on_size(pilot: Pilot, lacking: dict[str, str]) -> list[str]:
     if f"{GROUP}.sensitivity" in lacking:
-        return ["The log says too little about its crowd: the twin is mostly the default crowd."]
+        return [Caveat("The log says too little, so the twin is mostly the default crowd.")]
     if len(pilot.rows) < len(pilot.table):
         return [f"The annotators were fitted to a sample of {len(pilot.rows):,} answers."]
     return []

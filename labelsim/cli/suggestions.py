@@ -1,0 +1,37 @@
+"""The next commands that several commands suggest."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labelsim.cli.printing import Command, unused
+from labelsim.scenarios.errors import ScenarioError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from labelsim.scenarios.schema import Scenario
+
+USUAL_AUDIT = 300
+
+
+def audit(labels: "pd.DataFrame", path: Path, positive: Sequence[str] = ()) -> Iterator[Command]:
+    """Nothing, if every label is a known truth."""
+    if tasks := int((labels["source"] == "crowd").sum()) if "source" in labels else len(labels):
+        sample = unused(path.parent / "sample.csv")
+        words = ["audit", "draw", path, "--size", min(tasks, USUAL_AUDIT), "--out", sample]
+        yield Command("Next, to certify the labels, draw tasks for an expert", [*words, *positive])
+
+
+def can_plan(scenario: "Scenario") -> bool:
+    from labelsim.workflows.plan import MAX_TASKS, refuse_unplannable
+
+    try:
+        refuse_unplannable(scenario)
+    except ScenarioError:
+        return False
+    return (scenario.tasks.count or 0) <= MAX_TASKS
+
+
+def positive_options(names: Sequence[object]) -> list[str]:
+    return [word for name in names for word in ("--positive", str(name))]
