@@ -65,7 +65,7 @@ def show(
         echo("\n".join(["", *written]))
     for command in then:
         _block([f"{command.purpose}:"])
-        echo(f"  {shlex.join(['labelsim', *map(_word, command.words)])}")
+        echo(" ".join(["  labelsim", *map(_quoted, command.words)]))
 
 
 def echo(text: str, *, err: bool = False, bold: bool = False) -> None:
@@ -84,8 +84,12 @@ def unused(path: Path) -> Path:
     return next(one for one in chain([path], others) if not one.exists())
 
 
-def _word(word: object) -> str:
-    return f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word)
+def _quoted(word: object) -> str:
+    """As a shell reads it back."""
+    text = f"./{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word)
+    if _CONTROL.search(text):
+        return "$'{}'".format("".join(f"\\x{byte:02x}" for byte in text.encode()))
+    return shlex.quote(text)
 
 
 def _say(text: str, bold: bool = False) -> None:

@@ -187,6 +187,6 @@ def test_a_run_reports_paired_gains_and_effectiveness():
     results = labelsim.run(labelsim.load_scenario("dropout", keys), jobs=1)
     accuracy = results.summary.query("metric == 'mean_accuracy'").groupby("display.hide")["mean"]
     gain = 100 * (accuracy.mean()["auto"] - accuracy.mean()["none"])
-    assert f"auto changes mean accuracy by {gain:+.1f} points" in results.findings[1]
+    assert f"hidden changes mean accuracy by {gain:+.1f} points" in results.findings[1]
     tables = {part.title: part.table for part in results.report.parts}
-    assert (len(tables["Paired tests"]), len(tables["Effectiveness"])) == (4, 1)
+    assert (len(tables["What each setting adds"]), len(tables["What hiding adds"])) == (4, 1)

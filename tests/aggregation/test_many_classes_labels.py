@@ -222,7 +222,7 @@ def test_the_command_writes_labels_workers_and_a_report(tmp_path, monkeypatch):
     words = "aggregate log.csv --out labels.csv --workers w.csv --report r.html --miss-cost dog=4"
     done = CliRunner().invoke(app, words.split())
     assert done.exit_code == 0, done.output
-    assert "Labelled 200 tasks (40 gold)" in done.output and "wrong labels" in done.output
+    assert "Labelled 200 tasks (40 gold)" in done.output and "are wrong" in done.output
     expected = labelsim.aggregate("log.csv", miss_cost={"dog": 4})
     assert pd.read_csv("labels.csv")["label"].equals(expected["label"])
     assert len(pd.read_csv("w.csv")) == 20

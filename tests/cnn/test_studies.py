@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -27,7 +28,7 @@ def test_resnet18_learns_the_built_in_task_and_inherits_the_labels_bias():
     scores = results.summary.query("stage == 'cnn'").set_index(["metric", "method"])["mean"]
     assert (scores["auc"] > 0.98).all()
     assert scores["miss_rate", "worker-llo"] > scores["miss_rate", "worker-crowd-llo"] + 0.1
-    assert "Crowd recalibration takes the network's misses" in results.findings[-1]
+    assert "Crowd recalibration takes the network's misses" in results.findings[2]
     assert {"cnn-errors", "cnn-calibration"} <= set(results.figures)
 
 
@@ -91,7 +92,8 @@ def test_from_a_log_to_predictions_on_the_command_line(photos, tiny, tmp_path):
     done = command("train", photos, "--labels", labels, "--out", model, *settings)
     assert "on 80 labelled images" in done.output
     for _ in range(2):
-        assert command("predict", model, photos, "--out", out).exit_code == 0
+        assert (done := command("predict", model, photos, "--out", out)).exit_code == 0
+    assert command(*shlex.split(done.stdout.splitlines()[-1])[1:]).exit_code == 0
     predicted = pd.read_csv(out)
     assert (predicted["label"] == predicted["file"].str.startswith("mature")).mean() > 0.8
 

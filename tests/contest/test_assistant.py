@@ -90,6 +90,6 @@ def test_the_report_says_that_shown_suggestions_carry_the_models_errors(scenario
     people = results.summary.query("stage == 'individual' and method == 'mean'")
     hidden, shown = people.query("metric == 'error_where_assistant_wrong'")["mean"]
     assert shown > hidden + 0.2
-    assert "helps mean" in results.findings[0]
-    assert f"from {hidden:.1%} to {shown:.1%} where it is wrong" in results.findings[0]
+    assert "helps the plain average" in results.findings[-1]
+    assert f"from {hidden:.1%} to {shown:.1%} where it is wrong" in results.findings[-1]
     assert "assistant" in results.figures

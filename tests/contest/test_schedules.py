@@ -215,6 +215,6 @@ def test_the_report_gives_the_misses_between_bursts_and_in_each_period(scenario)
     rules = {"contest.blocks": BURSTS, "contest.cycles": 3, "tasks.periods": [0.4, 0.1]}
     results = labelsim.run(scenario(rules))
     work = results.curves["schedule"].query("metric == 'miss_rate' and block == 'work'")["mean"]
-    assert f"'work' blocks ({work.iloc[0]:.1%} in the first of 3" in results.findings[0]
-    assert "in period 2 (10.0% positive)" in results.findings[1]
+    assert f"'work' blocks ({work.iloc[0]:.1%} in the first of 3" in results.findings[-2]
+    assert "in period 2 (10.0% positive)" in results.findings[-1]
     assert {"schedule", "periods"} <= set(results.figures)

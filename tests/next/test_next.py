@@ -126,7 +126,7 @@ def test_an_adaptive_plan_ends_with_good_labels_from_few_answers(world, plan):
 @pytest.mark.parametrize(("people", "planned"), [(1, 1), (3, 3), (4, 75)])
 def test_a_plan_ends_when_too_few_people_are_left(world, plan, people, planned):
     last = world(people=people, right=0.9).run(plan({"crowd.people.count": planned}))[-1]
-    assert "everyone has answered" in last.findings[-1]
+    assert "everyone has answered" in last.findings[0]
     assert last.batch.empty and last.tasks["action"].eq("settled").all()
 
 
@@ -143,7 +143,7 @@ def test_one_early_worker_does_not_end_the_job_until_they_meet_tasks_again(world
 @pytest.mark.parametrize("settings", [{}, FIXED, {"review": {"price": 0.1}}])
 def test_the_budget_is_kept_and_reaches_every_task(world, plan, settings):
     last = world().run(plan(settings | {"plan.budget": 10.0}))[-1]
-    assert 9.8 < last.spend.sum() <= 10 + 1e-9 and "budget is spent" in last.findings[-1]
+    assert 9.8 < last.spend.sum() <= 10 + 1e-9 and "budget is spent" in last.findings[0]
     assert last.tasks["votes"].min() >= 1
 
 
@@ -207,7 +207,7 @@ def test_without_gold_an_expert_starts_with_likely_positives(world, plan):
     job = world(tasks=600, gold=0, prevalence=0.05, right=0.9)
     job.answer(job.tasks, 3)
     step = job.step(plan())
-    assert "no gold" in step.findings[-2] and step.for_expert["truth"].eq("").all()
+    assert "no gold" in step.findings[0] and step.for_expert["truth"].eq("").all()
     truths = job.truth[step.for_expert["task"]]
     assert len(truths) == 60 and 15 < truths.sum() < 45
     assert job.step(plan(), reviews=truths).for_expert.empty

@@ -141,7 +141,7 @@ def test_a_sweep_of_votes_under_open_routing_pays_for_them():
     results = labelsim.run(labelsim.load_scenario(Scenario(), sweep), jobs=1)
     spend = results.summary.query("metric == 'spend'").set_index("labels.votes")["mean"]
     assert spend[9] - spend[3] == pytest.approx(6 * 750 * 0.02 / (1 - 0.333), rel=0.05)
-    assert "labels.votes = 3" in results.findings[0]
+    assert results.findings[0].startswith("Best of 2 options: 3 answers per task.")
     free = labelsim.load_scenario(Scenario(), sweep | {"costs.paid_answers": "all"})
     assert np.ptp(labelsim.run(free, jobs=1).summary.query("metric == 'spend'")["mean"]) == 0
 
@@ -149,7 +149,7 @@ def test_a_sweep_of_votes_under_open_routing_pays_for_them():
 def test_a_run_whose_stream_rounds_to_no_positives_says_so(small):
     rare = small({"tasks.count": 20, "tasks.prevalence": 0.02, "replicates": 2})
     results = labelsim.run(rare, jobs=1)
-    assert "meets no positives" in results.findings[0] and "none" not in results.findings[0]
+    assert "no positives to find" in results.findings[0] and "none" not in results.findings[0]
     assert any("hold no positive" in caveat for caveat in caveats(results))
 
 

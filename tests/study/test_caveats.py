@@ -10,10 +10,10 @@ BURSTS = [{"trials": 20, "gold_share": 0.9}, {"trials": 80, "feedback": "none"}]
     [
         ({"tasks.prevalence": 0.02, "gold.prevalence": 0.1, "contest.miss_weight": 2.0}, None),
         ({"gold.prevalence": 0.02, "gold.feedback": False}, None),
-        ({"tasks.prevalence": 0.005}, "a production prevalence not within 1.4%"),
+        ({"tasks.prevalence": 0.005}, "a production prevalence outside 1.4%"),
         ({"tasks.periods": [0.3, 0.005]}, "a production prevalence"),
         ({"tasks.prevalence": 0.02, "tasks.feedback": True}, "feedback at a prevalence"),
-        ({"gold.prevalence": 0.02}, "feedback at a prevalence not within 8% to 80%"),
+        ({"gold.prevalence": 0.02}, "feedback at a prevalence outside 8% to 80%"),
         ({"contest.told": 0.02}, "an announced prevalence"),
         ({"contest.blocks": [{"trials": 9, "miss_weight": 5.0}]}, "a miss weight"),
         ({"contest.blocks": BURSTS}, "fades"),

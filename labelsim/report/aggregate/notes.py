@@ -94,8 +94,9 @@ def _truth_notes(result: Labelled) -> Iterator[str]:
         unchecked = not (given.checked | given.scored).any()
         unsure = "a class from the hard tasks of another"
     if (gold := _described(given.gold_truth, given.classes)) and not given.gold.all():
-        is_usual = result.reading in (Reading.GOLD, Reading.REVIEWS)
-        yield (str if is_usual else Caveat)(f"Read {gold} {_READ_AS[result.reading]}")
+        yield (str if result.reading is Reading.GOLD else Caveat)(
+            f"Read {gold} {_READ_AS[result.reading]}"
+        )
     if reviews := _described(given.review_truth, given.classes):
         yield f"Read {reviews} as reviews: they show the truth behind such answers."
     if unchecked and not gold:
