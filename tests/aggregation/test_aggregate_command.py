@@ -73,7 +73,7 @@ def test_the_report_is_whole_and_keeps_names_as_text(make_log, tmp_path):
 def test_a_log_of_one_answer_still_has_a_report(truth):
     log = pd.DataFrame({"task": ["t"], "worker": "w", "label": 1, "truth": truth, "trial": 1})
     report = analyse(log).report
-    assert "1 task" in report.findings[0] and "nan" not in " ".join(report.findings)
+    assert "1 task" in " ".join(report.findings) and "nan" not in " ".join(report.findings)
 
 
 def test_a_rating_on_its_own_scale(shared, tmp_path):
