@@ -1,12 +1,14 @@
 """Settings and methods as people say them. The words are in `names.toml`."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
 NAMES = tomllib.loads(files("labelsim.report").joinpath("names.toml").read_text(encoding="utf-8"))
+_WORD = re.compile(r"(?!(true|false|inf|nan)$)[a-z][\w-]*")
 _METHOD_KEYS = ("labels.methods", "active.method")
 
 
@@ -50,8 +52,11 @@ def described(settings: Mapping[str, Any]) -> str:
 
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:
-    """As `--set` takes them."""
-    return [f"{key}={_toml(value)}" for key, value in settings.items()]
+    """As `--set` takes them, where a plain word needs no quotes."""
+    return [
+        f"{key}={value if isinstance(value, str) and _WORD.fullmatch(value) else _toml(value)}"
+        for key, value in settings.items()
+    ]
 
 
 def method_name(method: str) -> str:

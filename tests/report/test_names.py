@@ -70,7 +70,18 @@ def test_phrases(key, value, words):
 
 
 @pytest.mark.parametrize(
-    "value", [0.4, 1e-05, True, "1", 'a "b" \\ é', ["mean"], [{"trials": 9, "a b": {"c": False}}]]
+    "value",
+    [
+        0.4,
+        1e-05,
+        True,
+        "true",
+        "word",
+        "1",
+        'a "b" \\ é',
+        ["mean"],
+        [{"trials": 9, "a b": {"c": False}}],
+    ],
 )
 def test_an_assignment_reads_back_as_its_value(value):
     [text] = names.assignments({"some.key": value})

@@ -57,7 +57,7 @@ def test_the_summary_has_one_row_per_arm_stage_method_and_metric(ran):
     assert not summary.duplicated(list(summary)[:6]).any()
     assert set(summary.loc[summary["contest.response"] == "binary", "method"]) == {"mean"}
     assert "methods that need a slider are left out" in ran[1]
-    assert "Outside the range that was checked" in ran[1]
+    assert "has not been checked against real people" in ran[1]
 
 
 def test_intervals_and_paired_differences_follow_from_the_replicates(ran):

@@ -54,7 +54,7 @@ def choice_name(results: RunTables, choice: Choice, in_full: bool = False) -> st
 
 def choice_settings(results: RunTables, choice: Choice) -> list[str]:
     settings = results.arms[choice.arm].settings
-    return names.assignments(settings | {"labels.methods": [choice.method]})
+    return names.assignments(settings | {"labels.methods": choice.method})
 
 
 def cases(results: RunTables, arm: int) -> np.ndarray:
