@@ -67,6 +67,20 @@ def test_every_kind_of_run_has_a_first_screen(name, settings, tmp_path):
     assert re.search(r"about [\d.]+ of \d+", first)
 
 
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        {"labels.votes": [1, 3]},
+        {"gold.feedback": [True, False], "contest.prizes": [[], [5, 1]]},
+        {"labels.methods": ["mean", ["mean", "crowd-llo"]]},
+        {"crowd.people": [{"count": 9}, {"count": 12, "bias": 1}]},
+        {"gold.share, labels.votes": [[0.1, 1], [0.1, 3]], "name": ["$a_{", "b"]},
+    ],
+)
+def test_any_kind_of_swept_value_is_drawn(scenario, sweep, tmp_path):
+    written(labelsim.run(scenario(SMALL | {"sweep": sweep}), jobs=1).report, tmp_path)
+
+
 def test_a_crowd_that_cannot_do_the_work_is_the_caveat(scenario):
     short = labelsim.run(scenario(SMALL | {"tasks.count": 5000}), jobs=1)
     assert short.caveats[0].startswith("The crowd is too small")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from labelsim.analysis.active.display import mislabelling_probability
-from labelsim.report.figures.lines import legend
+from labelsim.report.figures.lines import legend, percent_tick
 from labelsim.report.figures.style import PALETTE, panels, styled
 
 Colours = Mapping[object, str]
@@ -36,7 +36,7 @@ def learning_lines(
         plot.xaxis.set_major_formatter("{x:g}")
         plot.xaxis.set_major_locator(LogLocator(subs=(1, 3) if columns > 2 else (1, 2, 5)))
         plot.xaxis.set_minor_locator(NullLocator())
-        plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        plot.yaxis.set_major_formatter(percent_tick)
     for plot in axes.flat[len(names) :]:
         plot.remove()
     for plot in axes.flat[len(names) - columns : len(names)]:

@@ -1,6 +1,7 @@
 """Grids of line plots, drawn from means and ranges that are already computed."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from textwrap import fill
 
 import numpy as np
@@ -71,7 +72,7 @@ def metric_lines(
             plot.set_title(_wrapped(rows[row], 100), loc="left", fontweight="bold")
         is_rate = metric.endswith("_rate") or metric.startswith("error_")
         if is_rate:
-            plot.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+            plot.yaxis.set_major_formatter(percent_tick)
         if is_rate or metric == "ece":
             plot.set_ylim(bottom=0)
     for plot in axes[-1]:
@@ -79,7 +80,7 @@ def metric_lines(
         if log_x:
             plot.set_xscale("log")
             plot.xaxis.set_minor_locator(NullLocator())
-        plot.xaxis.set_major_formatter(lambda x, _: x_name(x))
+        plot.xaxis.set_major_formatter(partial(_tick, x_name))
         if categories is not None:
             plot.set_xticks(range(len(categories)), [_wrapped(name, 22) for name in categories])
             plot.set_xlim(-0.5, len(categories) - 0.5)
@@ -111,6 +112,14 @@ def calibration_lines(points: pd.DataFrame, colours: Mapping[object, str]) -> Fi
         plot.set_ylabel("Share truly positive")
     legend(figure, points, colours)
     return figure
+
+
+def percent_tick(share: float, _: object) -> str:
+    return f"{100 * share:g}%"
+
+
+def _tick(name: Callable[[float], str], x: float, _: object) -> str:
+    return name(float(x))
 
 
 def _line(plot: Axes, points: pd.DataFrame, colour: str) -> None:
