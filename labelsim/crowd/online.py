@@ -7,7 +7,6 @@ tasks, and a refit goes over every answer once more.
 import math
 
 import numpy as np
-from scipy.special import softmax
 
 from labelsim.crowd import filtering
 from labelsim.crowd.answers import UNKNOWN, Answers
@@ -24,14 +23,21 @@ _SPREADS = np.geomspace(0.1, 0.6, 20)
 """Under a wider one, many tasks would never settle, and would buy answers that change nothing."""
 SETTLING_REFITS = 2
 """A sample of a whole log is weighed so many times first, since its workers start as strangers."""
+_USUAL_GOLD = 1024
 
 
 def class_densities(spread: np.ndarray | float) -> np.ndarray:
     """Classes x states (x spreads): looks that are normal within each class."""
-    return softmax(-0.5 * np.divide.outer(LOOKS, spread) ** 2, axis=1) + 1e-9
+    densities = np.exp(-0.5 * np.divide.outer(LOOKS, spread) ** 2)
+    return densities / densities.sum(axis=1, keepdims=True) + 1e-9
 
 
 _DENSITIES = class_densities(_SPREADS)
+
+
+def _with_room(records: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """As bytes, since NumPy would copy them field by field."""
+    return np.concatenate([records.view(np.uint8), more.view(np.uint8)]).view(records.dtype)
 
 
 class Beliefs:
@@ -39,11 +45,12 @@ class Beliefs:
 
     def __init__(self, tasks: int, workers: int, slider: bool, best_share: float = 1.0) -> None:
         self.count, self.types, self.best_share = tasks, graded(slider), best_share
-        self.rows, self.heard = np.empty(tasks, filtering.ROW), 0
-        self.tasks = filtering.new_tasks(tasks)
+        self.rows, self.heard = np.empty(4 * tasks, filtering.ROW), 0
+        self.tasks = filtering.new_tasks(tasks + _USUAL_GOLD)
         worker, crowd = filtering.records(slider)
         self.workers, self.crowd = np.zeros(workers, worker), np.zeros(1, crowd)
-        self.crowd["by_type"], self.crowd["by_answer"] = self.types.by_type, self.types.by_answer
+        self.workers["latest"], self.crowd["edges"] = filtering.NONE, self.types.edges
+        self.crowd["by_answer"] = self.types.by_answer
         self.answers, self.standing = self.workers["answers"], self.workers["standing"]
         self.standing[:] = best_share
         """Per worker: the chance of being among the crowd's `best_share`."""
@@ -83,25 +90,25 @@ class Beliefs:
         """Take in a page. `truth` is 0 or 1 on gold, and UNKNOWN on production tasks."""
         start, self.heard = self.heard, self.heard + len(tasks)
         if self.heard > len(self.rows):
-            self.rows = np.concatenate([self.rows, np.empty(self.heard, filtering.ROW)])
-        if (last := tasks[tasks.argmax()] if len(tasks) else 0) >= len(self.tasks):
-            more = filtering.new_tasks(2 * (last + 1 - self.count))
-            self.tasks = np.concatenate([self.tasks, more])
-        bins = self.types.edges.searchsorted(answers)
-        filtering.hear(
-            worker, tasks, bins, truth, start, self.rows, self.tasks, self.workers, self.crowd
-        )
+            self.rows = _with_room(self.rows, np.empty(self.heard, filtering.ROW))
+        while not filtering.hear(
+            worker, tasks, answers, truth, start, self.rows, self.tasks, self.workers, self.crowd
+        ):
+            self.tasks = _with_room(
+                self.tasks, filtering.new_tasks(2 * (tasks.max() + 1 - self.count))
+            )
 
     def hear_all(self, answers: Answers, order: np.ndarray) -> None:
         """Take in a whole log, as the first thing heard. `order` has its rows, earliest first."""
-        self.tasks["truth"] = answers.gold_truth
+        self.tasks["truth"][: self.count] = answers.gold_truth
         self.workers["table"] = self.types.by_answer @ self.types.prior
         sample = order[enough_tasks(answers)[answers.task[order]]]
         for rows, refits in ((sample, SETTLING_REFITS), (order, 1)):
             self.heard, self.rows = len(rows), np.empty(len(rows), filtering.ROW)
             self.rows["task"], self.rows["worker"] = answers.task[rows], answers.worker[rows]
             self.rows["bin"] = self.types.edges.searchsorted(answers.value[rows])
-            self.tasks["votes"], self.tasks["latest"], self.answers[:] = 0, filtering.NONE, 0
+            self.tasks["votes"], self.answers[:] = 0, 0
+            self.tasks["latest"] = self.workers["latest"] = filtering.NONE
             filtering.enter(self.rows, self.tasks, self.workers)
             for _ in range(refits):
                 self.refit()
@@ -128,25 +135,30 @@ class Beliefs:
     def refit(self) -> None:
         """Weigh every answer again in the light of all the others."""
         tasks, rows = self.tasks, self.rows[: self.heard]
-        filtering.weigh_tasks(rows, tasks, self.workers, self.crowd)
-        self._learn_spread()
-        members = filtering.weigh_workers(rows, tasks, self.workers, self.crowd)
-        members += PRIOR_WORKERS * self.types.prior
+        answered = rows["task"].compress(rows["earlier"] == filtering.NONE)
+        unknown = tasks["truth"][answered] == UNKNOWN
+        filtering.weigh_tasks(rows, tasks, self.workers, answered)
+        self._learn_spread(np.sort(answered[~unknown]))
+        self.crowd["members"] = 0
+        filtering.weigh_workers(rows, tasks, self.workers, self.crowd)
+        members = self.crowd["members"][0].astype(float) + PRIOR_WORKERS * self.types.prior
         self._set_shares(members / members.sum())
-        filtering.weigh_tasks(rows, tasks, self.workers, self.crowd)
-        ratio = np.exp(tasks["evidence"][(tasks["truth"] == UNKNOWN) & (tasks["votes"] > 0)])
+        filtering.weigh_tasks(rows, tasks, self.workers, answered)
+        filtering.set_evidence(tasks, self.crowd, answered)
+        ratio = np.exp(tasks["evidence"][answered[unknown]])
         self.prevalence = next_prevalence(ratio, self.prevalence, even_tasks=1, rounds=8)
         self._set_states()
 
-    def _learn_spread(self) -> None:
+    def _learn_spread(self, gold: np.ndarray) -> None:
         # A lone answer cannot tell a hard task from a weak worker, and production tasks got their
         # second because the first was in doubt.
-        telling = np.flatnonzero((self.tasks["votes"] > 1) & (self.tasks["truth"] != UNKNOWN))
+        telling = gold[self.tasks["votes"][gold] > 1]
         sample = telling[:: len(telling) // MOST_TASKS + 1]
         by_class = self.tasks["likelihood"][sample] @ _DENSITIES
         fit = np.log(by_class[self.tasks["truth"][sample], np.arange(len(sample))]).sum(axis=0)
         fit -= 0.5 * (np.log(_SPREADS / SPREAD) / SPREAD_DOUBT) ** 2
-        self.spread = float(np.exp(softmax(fit) @ np.log(_SPREADS)))
+        weight = np.exp(fit - fit.max())
+        self.spread = math.exp(weight @ np.log(_SPREADS) / weight.sum())
         self._set_states()
 
     def _set_states(self) -> None:

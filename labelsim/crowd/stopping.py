@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 from scipy.special import expit
 
-from labelsim.compiled import kernel
+from labelsim.compiled import helper, kernel
 from labelsim.crowd.model import CrowdModel
 from labelsim.crowd.online import Beliefs
 from labelsim.crowd.reviews import (
@@ -20,6 +19,8 @@ from labelsim.scenarios.schema import Scenario
 
 REFIT_GROWTH, LAST_REFIT_GROWTH = 1.5, 1.05
 """How many times the answers grow between refits, usually and when no task is left open."""
+SEASONED = 5000
+"""After so many answers little is left to learn of a crowd, and every other refit is left out."""
 RESCORE_GROWTH, LAST_RESCORE_GROWTH, FIRST_SCORING = 2.0, 1.2, 150
 """The same for weighing a model's scores, which takes a whole fit, and the answers before that."""
 LEAST_EVIDENCE = 1.0
@@ -86,10 +87,11 @@ class Stopping:
         """Take in a page, and return the tasks that now want another answer."""
         self.beliefs.hear(worker, tasks, answers, truth)
         production = tasks[truth < 0]
-        if self.beliefs.heard > REFIT_GROWTH * self.refitted:
+        growth = REFIT_GROWTH if self.refitted < SEASONED else REFIT_GROWTH**2
+        if self.beliefs.heard > growth * self.refitted:
             self.settled[production] = True
             return self._refit(RESCORE_GROWTH)
-        return self._reopen(production)
+        return self._sift(production, self.settled)
 
     def second_look(self) -> np.ndarray:
         """When no task is open: those that, by what has been learned since, closed too soon."""
@@ -99,12 +101,18 @@ class Stopping:
 
     def wanting(self, tasks: np.ndarray) -> np.ndarray:
         """For each of these tasks, whether it should get an answer."""
-        wanted = np.empty(len(tasks), bool)
-        _decide(
-            tasks.astype(np.int32, copy=False), self.beliefs.tasks, self.score_evidence,
-            self.low, self.high, self.most_votes, self.options, self.prior_odds, self.turn, wanted,
+        settled = np.empty_like(self.settled)
+        self._sift(tasks, settled)
+        return ~settled[tasks]
+
+    def _sift(self, tasks: np.ndarray, settled: np.ndarray) -> np.ndarray:
+        """Mark which of these tasks are `settled`, and return the others."""
+        tasks = tasks.astype(np.int32)
+        wanted = _decide(
+            tasks, settled, self.beliefs.tasks, self.score_evidence, self.options,
+            self.low, self.high, self.most_votes, self.prior_odds - self.turn,
         )  # fmt: skip
-        return wanted
+        return tasks[:wanted]
 
     def _refit(self, rescore_growth: float) -> np.ndarray:
         self.refitted = heard = self.beliefs.heard
@@ -114,16 +122,11 @@ class Stopping:
             shown = assistant is not None and assistant.show
             self._weigh_scores(CrowdModel.fit(self.beliefs.as_answers(self.scores, shown)))
         self._set_bounds()
-        return self._reopen(np.flatnonzero(self.settled))
+        return self._sift(np.flatnonzero(self.settled), self.settled)
 
     def _weigh_scores(self, model: CrowdModel) -> None:
         self.score_evidence = model.score_evidence[: self.beliefs.count]
         self.scored_prevalence = model.stream.prevalence if model.uses_score else None
-
-    def _reopen(self, tasks: np.ndarray) -> np.ndarray:
-        wanted = self.wanting(tasks)
-        self.settled.put(tasks, ~wanted)
-        return tasks[wanted]
 
     def _set_bounds(self) -> None:
         """The evidence at which a task is settled as negative and as positive.
@@ -150,30 +153,34 @@ class Stopping:
 @kernel()
 def _decide(
     tasks: np.ndarray,
+    settled: np.ndarray,
     beliefs: np.ndarray,
     score_evidence: np.ndarray,
+    options: np.ndarray,
     low: float,
     high: float,
     most_votes: int,
-    options: np.ndarray,
-    prior_odds: float,
-    turn: float,
-    wanted: np.ndarray,
-) -> None:
+    odds_before: float,
+) -> int:
+    """Moves the tasks that want an answer to the front, and returns their number."""
+    wanted = 0
     for i in range(len(tasks)):
         belief = beliefs[tasks[i]]
         evidence = belief["evidence"] + score_evidence[tasks[i]]
         wants = low < evidence < high
         if options.shape[1] and belief["votes"]:
             # Where a review would pay, the crowd goes on only if that is expected to pay better.
-            odds = evidence + prior_odds - turn
+            odds = evidence + odds_before
             review = _along_grid(options[_REVIEW], odds)
             if review < _along_grid(options[_SETTLE], odds):
                 wants = _along_grid(options[_GO_ON], odds) < review
-        wanted[i] = wants and belief["votes"] < most_votes
+        wants &= belief["votes"] < most_votes
+        settled[tasks[i]], tasks[wanted] = not wants, tasks[i]
+        wanted += wants
+    return wanted
 
 
-@register_jitable
+@helper()
 def _along_grid(costs: np.ndarray, odds: float) -> float:
     """`np.interp(odds, _GRID, costs)`, which is slow to compile."""
     place = (odds - _GRID[0]) / (_GRID[-1] - _GRID[0]) * (len(_GRID) - 1)

@@ -145,8 +145,9 @@ class Contest(Section):
     deadline: Hours | None = None
     """The hour after which no trial begins. Unset: none."""
     batch: Trials | None = None
-    """Trials dealt at once. Unset: a whole sitting under open routing, and otherwise 30. Under
-    fixed routing a large job gets longer pages: about 3,000 of them, and one a person at least."""
+    """Trials dealt at once. Unset: a whole sitting under open routing, and otherwise 30. A
+    large job gets longer pages, of which everyone could still have one: `labels.votes` answers to
+    every task would fill 3,000 under fixed routing, and 1,000 under adaptive."""
     told: Share | None = None
     """A prevalence announced to everyone at the start, true or not."""
     miss_weight: MissWeight = 1.0

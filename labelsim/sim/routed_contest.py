@@ -22,7 +22,8 @@ from labelsim.sim.state import ContestState
 Process = Generator[simpy.Event, Any, None]
 
 ROUTED_BATCH = 30
-ENOUGH_PAGES = 3000
+ENOUGH_PAGES = {"fixed": 3000, "adaptive": 1000}
+"""Long pages are faster, and so many in a large job still leave work for everyone."""
 
 
 class RoutedContest:
@@ -30,9 +31,10 @@ class RoutedContest:
         self.state = state
         scenario, tasks, rules = state.scenario, state.tasks, state.rules
         usual = ROUTED_BATCH
-        if rules.routing == "fixed":
-            # Long pages are faster, and in a large job still leave work for everyone.
-            usual = max(usual, int(state.expected / max(scenario.people, ENOUGH_PAGES)))
+        if rules.routing == "fixed" or (rules.routing == "adaptive" and scenario.active is None):
+            usual = max(
+                usual, int(state.expected / max(scenario.people, ENOUGH_PAGES[rules.routing]))
+            )
         self.batch = min(rules.batch or usual, LONGEST_PAGE)
         workers = len(state.people)
         platform = Platform(scenario, tasks.production, workers, draws, state.clock, tasks.score)

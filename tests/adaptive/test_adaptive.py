@@ -156,3 +156,17 @@ def test_people_passed_over_do_not_ask_again_after_every_page(scenario, play):
 
     play(scenario({"tasks.count": 3000, "crowd.people.count": 300}), policy=Counted)
     assert len(asked) < 5 * np.count_nonzero(asked)
+
+
+def test_pages_in_a_large_job_grow_with_a_persons_record(scenario, play):
+    pages = []
+
+    class Watched(AdaptiveVotes):
+        def deal(self, worker, count):
+            tasks = super().deal(worker, count)
+            pages.append((len(tasks), self.beliefs.answers[worker]))
+            return tasks
+
+    play(scenario({"tasks.count": 10_000}), policy=Watched)
+    lengths, records = np.array(pages).T
+    assert lengths.max() > 60 and (lengths <= np.maximum(30, records / 3)).all()

@@ -41,6 +41,23 @@ def test_a_workers_answers_are_valued_by_bayes_rule(gold, slider):
     np.testing.assert_allclose(beliefs.workers["table"][0], expected, atol=0.01)
 
 
+@pytest.mark.parametrize("gain", [0.3, 1.5, 16.0])
+def test_ruling_out_ways_of_using_the_slider_leaves_a_long_record_valued_alike(gain):
+    random, truth, types = np.random.default_rng(0), np.tile([0, 1], 90), graded(True)
+    answers = expit(gain * random.logistic(3 * truth - 1.5))
+    beliefs = Beliefs(1, 1, slider=True)
+    for page in np.arange(len(truth)).reshape(-1, 9):
+        hear(beliefs, 0, 5000 + page, answers[page], truth[page])
+    bins = (answers[:, None] > types.edges).sum(axis=1)
+    chances = (types.by_type @ CLASSES.T)[:, bins, truth]
+    posterior = softmax(np.log(types.prior) + np.log(chances).sum(axis=1))
+    worker = beliefs.workers[0]
+    assert worker["high"] - worker["low"] < len(posterior)
+    np.testing.assert_allclose(
+        worker["table"], np.tensordot(posterior, types.by_type, 1), atol=0.02
+    )
+
+
 @pytest.mark.parametrize("slider", [False, True])
 def test_the_router_says_yes_by_the_batch_fits_likelihood(slider):
     by_type = graded(slider).by_type
@@ -99,9 +116,9 @@ def test_the_cost_rule_agrees_with_exact_recursion(scenario, miss, judgment):
     assert found == pytest.approx((min(worthwhile), max(worthwhile)), abs=0.25)
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 6)), max_size=60))
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 63, 64, 127]), st.integers(0, 6)), max_size=60))
 def test_the_backlog_deals_like_a_list(requests):
-    beliefs, waiting, answered = Beliefs(9, 4, slider=False), list(range(9)), set()
+    beliefs, waiting, answered = Beliefs(9, 128, slider=False), list(range(9)), set()
     backlog = Backlog(beliefs)
     backlog.add(np.arange(9))
     for worker, count in requests:

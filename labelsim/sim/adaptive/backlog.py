@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelsim.compiled import kernel
+from labelsim.compiled import kernel, unchecked
 from labelsim.crowd.filtering import NONE
 from labelsim.crowd.online import Beliefs
 
@@ -18,6 +18,8 @@ class Backlog:
         self.entries = np.full((beliefs.count, 2), NONE, np.int32)
         self.places = np.zeros(len(beliefs.answers), np.int32)
         self.end = self.waiting = 0
+        examples = self.entries, beliefs.tasks, beliefs.rows, self.places
+        self._take = unchecked(_take, [self.places], *examples, int, int)
 
     def add(self, tasks: np.ndarray) -> None:
         start, self.end = self.end, self.end + len(tasks)
@@ -28,9 +30,7 @@ class Backlog:
 
     def take(self, worker: int, count: int) -> np.ndarray:
         tasks, beliefs = np.empty(count, np.int32), self.beliefs
-        found = _take(
-            tasks, worker, self.entries, self.end, self.places, beliefs.tasks, beliefs.rows
-        )
+        found = self._take(self.entries, beliefs.tasks, beliefs.rows, tasks, worker, self.end)
         self.waiting -= found
         return tasks[:found]
 
@@ -41,13 +41,13 @@ class Backlog:
 
 @kernel()
 def _take(
-    taken: np.ndarray,
-    worker: int,
-    entries: np.ndarray,
-    end: int,
     places: np.ndarray,
+    entries: np.ndarray,
     tasks: np.ndarray,
     rows: np.ndarray,
+    taken: np.ndarray,
+    worker: int,
+    end: int,
 ) -> int:
     """Fill `taken`, and leave the worker's place at the next entry that they could take."""
     found, place = 0, places[worker]
@@ -58,7 +58,8 @@ def _take(
                 entries[place, _NEXT] = entries[onward, _NEXT]
             place = onward
             continue
-        row = tasks[entries[place, _TASK]]["latest"]
+        task = tasks[entries[place, _TASK]]
+        row = task["latest"] if task["met_by"] >> (worker & 63) & 1 else NONE
         while row != NONE and rows[row]["worker"] != worker:
             row = rows[row]["earlier"]
         if row == NONE:

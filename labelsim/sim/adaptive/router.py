@@ -15,8 +15,9 @@ from labelsim.sim.adaptive.backlog import Backlog
 from labelsim.sim.people import HOUR
 from labelsim.sim.routing import OFF_DUTY, Platform
 
-AUDITION = 7
-"""Until proven, a person is assessed after so many tasks, or a third of their answers if more."""
+AUDITION, PROVEN_PAGE = 7, 30
+"""A person is assessed after so many tasks, until and once proven, or a third of their answers if
+that is more."""
 _NOTHING = np.empty(0, np.int32)
 
 
@@ -83,9 +84,9 @@ class AdaptiveVotes:
             self.passed_over.add(worker)
             return OFF_DUTY
         first, second = self.fresh, self.doubtful
-        if standing < PROVEN:
-            count = min(count, max(AUDITION, self.beliefs.answers.item(worker) // 3))
-        elif self._on_schedule():
+        if count > (fewest := AUDITION if standing < PROVEN else PROVEN_PAGE):
+            count = min(count, max(fewest, self.beliefs.answers.item(worker) // 3))
+        if standing >= PROVEN and self._on_schedule():
             first, second = second, first
         tasks = first.take(worker, count) if first.waiting else _NOTHING
         if len(tasks) < count and second.waiting:
@@ -98,7 +99,7 @@ class AdaptiveVotes:
     ) -> Generator[simpy.Event, Any, None] | None:
         self.passed_over.discard(worker)
         self.last_page = self.clock.now
-        self.under_way -= truth.tolist().count(UNKNOWN)
+        self.under_way -= int(np.count_nonzero(truth == UNKNOWN))
         self.doubtful.add(self.stopping.hear(worker, tasks, answers, truth))
         if self.stopping.scores is not None:
             self.answered += int(np.count_nonzero(self.beliefs.votes[tasks[truth < 0]] == 1))
