@@ -26,6 +26,10 @@ def keyed(key: str) -> str:
 def value_name(key: str, value: Any) -> str:
     """For a cell or a tick under the key's title."""
     entry, _ = _entry(key)
+    if isinstance(value, list) and any(isinstance(one, dict) for one in value):
+        value = dict(enumerate(value))
+    if isinstance(value, dict):
+        return described({f"{key}.{name}": inner for name, inner in value.items()}) or "the usual"
     if isinstance(value, list):
         return ", ".join(value_name(key, one) for one in value) or "none"
     if key in _METHOD_KEYS:
@@ -41,6 +45,8 @@ def value_name(key: str, value: Any) -> str:
 def phrase(key: str, value: Any) -> str:
     """What can follow "with", such as "gold that is 40% positive"."""
     entry, where = _entry(key)
+    if value and all(isinstance(one, dict) for one in (value if type(value) is list else [value])):
+        return value_name(key, value)
     if key in _METHOD_KEYS:
         return f"labels by the {value_name(key, value)}"
     usual = entry.get("phrase", f"{entry['title']} at {{}}").replace("{}", value_name(key, value))
@@ -87,7 +93,7 @@ def _entry(key: str) -> tuple[dict[str, Any], str]:
     where = ""
     match key.split("."):
         case ["crowd", group]:
-            section, name, where = "top", "crowd", f" {group!r}"
+            section, name, where = "top", "crowd", f" {group!r}" * (group != "people")
         case ["crowd", group, name, *_]:
             section, where = "crowd", f" in the group {group!r}" * (group != "people")
         case ["contest", "blocks", number, name, *_] if number.isdigit():

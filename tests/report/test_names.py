@@ -62,6 +62,11 @@ def test_every_built_in_method_is_named_and_explained():
         ("crowd.experts.count", 3, "3 people in the group 'experts'"),
         ("contest.blocks.1.gold_share", 0.5, "gold on 50% of trials in block 2"),
         ("tasks.periods", [0.1, 0.3], "share of positives in each period at 10%, 30%"),
+        (
+            "contest.blocks",
+            [{"trials": 9}, {"trials": 5}],
+            "9 trials in block 1 and 5 trials in block 2",
+        ),
         ("crowd.people.own_key", "{0}", "own key at {0}"),
     ],
 )
