@@ -50,7 +50,7 @@ def run(
         ["run", *given, *set_options(more), "--out", out],
     )
     if len(ranked) and can_plan((best := results.arms[ranked.index[0][0]]).scenario):
-        fixed = (one for one in assignments or [] if not one.startswith("sweep."))
+        fixed = (one for one in assignments or [] if not one.startswith("sweep"))
         settings = set_options([*fixed, *names.assignments(best.settings)])
         then = Command(
             "Next, search all policies for the cheapest, starting from this one",

@@ -112,7 +112,7 @@ def _spelling(value: Any) -> str:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items())
+        pairs = (f"{_toml(key)}={_toml(inner)}" for key, inner in value.items())
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"

@@ -106,7 +106,7 @@ def _label_findings(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:
     interval = "" if np.isnan(low) else f" (95% interval {amount(low)} to {amount(high)})"
     yield f"{role} {outcome(rival)}. That costs {amount(extra)} more{interval}."
     misses = ranked.loc[plain, "miss_rate"].dropna()
-    if plain[2:] and misses.nunique() > 1:
+    if plain[3:] and misses.nunique() > 1:
         most, least = Choice(*misses.idxmax()), Choice(*misses.idxmin())
         yield f"At one extreme, {outcome(most)}. At the other, {outcome(least)}."
     if close:
