@@ -11,8 +11,8 @@ DOCS = Path(__file__).parent
 HEADINGS = {"crowd": "[crowd.NAME]", "blocks": "[[contest.blocks]]"}
 OPENING = """# Scenario keys
 
-Every key of a scenario file. [Scenarios](scenarios.md) explains how to write one.
-`make reference` writes this page and [`scenario.schema.json`](scenario.schema.json) from the code.
+Every key of a scenario file. [Scenario files](scenarios.md) explains how to write one.
+`make reference` writes this page and the [JSON Schema](../scenario.schema.json) from the code.
 """
 
 
@@ -105,7 +105,7 @@ def _line(text: str) -> str:
 
 def pages() -> dict[Path, str]:
     return {
-        DOCS / "reference.md": reference(),
+        DOCS / "reference/keys.md": reference(),
         DOCS / "scenario.schema.json": json.dumps(json_schema(), indent=1) + "\n",
     }
 

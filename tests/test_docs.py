@@ -17,7 +17,7 @@ import labelsim
 from labelsim.scenarios.files import built_in
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 
 
 def blocks(page, *languages):
@@ -43,10 +43,44 @@ def test_a_pages_examples_run_in_order(page, tmp_path):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda p: p.stem)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def links(page):
+    return re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+def leads_somewhere(target, folder, page=None):
+    """The file exists, and so does the heading, under the anchor that GitHub gives it."""
+    name, _, anchor = target.partition("#")
+    path = folder / name if name else page
+    if not anchor or not path.exists():
+        return path.exists()
+    headings = re.findall(r"^#+ (.*)", prose(path), re.M)
+    return anchor in {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
+
+
+@pytest.mark.parametrize("page", [*ROOT.glob("*.md"), *PAGES], ids=lambda p: p.stem)
+def test_links_lead_to_files_and_headings(page):
+    assert [link for link in links(page) if not leads_somewhere(link, page.parent, page)] == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/index.md"
+    assert set(PAGES) - {index.parent / link for link in links(index)} == {index}
+
+
+def test_pages_named_in_code_and_messages_exist():
+    named = {
+        (target, path.name)
+        for folder in ("labelsim", "benchmarks", "examples", "tests")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".toml", ".html")
+        for target in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", path.read_text(encoding="utf-8"))
+    }
+    assert named
+    assert [pointer for pointer in named if not leads_somewhere(pointer[0], ROOT)] == []
 
 
 def test_generated_pages_are_current():

@@ -31,5 +31,7 @@ Force = Annotated[
 ]
 DataFolder = Annotated[
     Path | None,
-    typer.Option("--data", metavar="DIR", help="A folder of public data; see docs/reproduce.md."),
+    typer.Option(
+        "--data", metavar="DIR", help="A folder of public data; see docs/reference/data.md."
+    ),
 ]

@@ -112,7 +112,7 @@ def _check_periods(scenario: Scenario) -> None:
     if routing != "open" and not hasattr(ROUTERS[routing], "queue"):
         raise ScenarioError(
             f"tasks.periods need a routing policy with a `queue` method, which {routing!r} lacks; "
-            "see docs/routing.md"
+            "see docs/how-to/extend.md"
         )
 
 

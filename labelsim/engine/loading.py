@@ -121,7 +121,7 @@ def _model_settings(name: str, group: Group, file_format: int) -> Settings:
         schema = getattr(ANNOTATORS[group.model], "Settings", None)
         if schema is None:
             raise ScenarioError(
-                f"model {group.model!r} needs a `Settings` class; see docs/extending.md"
+                f"model {group.model!r} needs a `Settings` class; see docs/how-to/extend.md"
             )
         if group.preset is not None and group.preset not in PRESETS:
             raise ScenarioError(unknown("preset", group.preset, PRESETS))

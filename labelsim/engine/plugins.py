@@ -12,7 +12,7 @@ from labelsim.sim.routing import ROUTERS, RouterFactory
 
 
 def register_annotator(name: str, model: type[Annotators]) -> None:
-    """Let a crowd group name this class as its `model`; see docs/extending.md.
+    """Let a crowd group name this class as its `model`; see docs/how-to/extend.md.
 
     >>> from examples.custom_annotator import Wary
     >>> labelsim.register_annotator("wary", Wary)
@@ -33,7 +33,7 @@ def register_method(name: str, method: Method) -> None:
 
 
 def register_router(name: str, router: RouterFactory) -> None:
-    """Let `contest.routing` name this class; see docs/routing.md.
+    """Let `contest.routing` name this class; see docs/how-to/extend.md.
 
     >>> from examples.custom_router import BestOfThree
     >>> labelsim.register_router("best-of-three", BestOfThree)

@@ -29,7 +29,7 @@ def reproduce(
 ) -> Reproduction:
     """Run a paper's studies and judge its claims; write the results into `out` if it is given.
 
-    `data` is a folder of the public data sets that docs/reproduce.md lists. `cnn` adds the
+    `data` is a folder of the public data sets that docs/reference/data.md lists. `cnn` adds the
     prevalence paper's trained models. The keywords after `seed` are those of `run`.
 
     >>> scorecard = labelsim.reproduce("prevalence").scorecard

@@ -69,7 +69,7 @@ def test_the_scorecard_on_a_seed_that_no_fit_used(tmp_path, monkeypatch):
     assert list(card)[:7] == ["claim", "published", "ours", "low", "high", "role", "verdict"]
     assert list(card["claim"].unique()) == [f"P{n}" for n in range(1, 17)]
     assert set(card.loc[card["role"] == "fitted", "claim"]) == {"P3", "P6", "P7", "P9", "P10"}
-    # docs/reproduce.md gives how often each of the others holds.
+    # docs/validation.md gives how often each of the others holds.
     steady = card[card["claim"].isin(["P1", "P2", "P6", "P7", "P9", "P10", "P14", "P15", "P16"])]
     assert set(steady["verdict"]) == {"holds"}
     assert len(list(tmp_path.glob("figures/*.png"))) == 8

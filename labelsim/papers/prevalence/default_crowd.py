@@ -31,7 +31,7 @@ Parameters = dict[str, float]
 
 FIT_SEED = 20_001
 START = {"sensitivity": 1.7, "bias_spread": 0.4, "difficulty": 0.2, "yes_boost": 0.7}
-# The fittable claims say almost nothing about these; docs/annotator-model.md gives their sources.
+# The fittable claims say almost nothing about these; see docs/background/annotators.md.
 HELD = {
     "sensitivity_spread": 0.8,
     "difficulty_contrast": 0.0,
