@@ -1,6 +1,7 @@
 """Resampled crowds: which answers stand for each task in each dataset."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,21 +9,22 @@ from labelsim.compiled import kernel
 from labelsim.crowd.answers import Answers, offsets
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Crowds:
     """`rows[starts[t] : starts[t + 1], r]` are the answers to task t in resample r."""
 
     rows: np.ndarray
     starts: np.ndarray
 
-    @property
+    @cached_property
     def votes(self) -> np.ndarray:
         return np.diff(self.starts)
 
     def first(self, size: int) -> "Crowds":
         """Smaller crowds, nested in these."""
-        place = np.arange(len(self.rows)) - np.repeat(self.starts[:-1], self.votes)
-        return Crowds(self.rows[place < size], offsets(np.minimum(self.votes, size)))
+        starts = offsets(votes := np.minimum(self.votes, size))
+        places = np.arange(starts[-1]) + np.repeat((self.starts - starts)[:-1], votes)
+        return Crowds(self.rows.take(places, axis=0), starts)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """Resamples x tasks: the mean of one value per answer, and NaN where a task has none."""
@@ -81,11 +83,11 @@ def _lowest_tickets(
                 for r in range(resamples):
                     lowest[answer, r] = 0xFFFFFFFF
             # An insertion sort without branches, so that it vectorises across resamples.
-            for place in range(min(votes, answer + 1)):
+            for place in range(answer + 1 if answer < votes else votes):
                 for r in range(resamples):
                     held, new = lowest[place, r], entry[r]
-                    lowest[place, r] = min(held, new)
-                    entry[r] = max(held, new)
+                    lowest[place, r] = held if held < new else new
+                    entry[r] = new if held < new else held
         for place in range(votes):
             for r in range(resamples):
                 rows[starts[task] + place, r] = first + (lowest[place, r] & low_bits)

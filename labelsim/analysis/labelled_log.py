@@ -170,12 +170,12 @@ class LabelledLog(Labelled):
     @cached_property
     def _known(self) -> list[tuple[str, tuple[np.ndarray, np.ndarray, np.ndarray]]]:
         """Each set of truths that can be scored: its name, probabilities, truths and weights."""
-        answers, likelihood = self.answers, self.model.evidence.likelihood
+        answers, evidence = self.answers, self.model.evidence
         others = np.where(answers.known_truth == UNKNOWN, self.log.truth, UNKNOWN)
         fair = {
             GOLD: answers.gold & (self.model.reading is Reading.GOLD),
             OTHERS: (others != UNKNOWN)
-            & (infer_selection(answers, likelihood, others, marked=True).trust == 1),
+            & (infer_selection(answers, evidence, others, marked=True).trust == 1),
         }
         sets = []
         for name, tasks in fair.items():

@@ -1,6 +1,5 @@
 """Scores of probabilities against the truth, for many groups at once."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,26 +21,29 @@ def bin_of(probability: np.ndarray, bins: int) -> np.ndarray:
 
 
 def score_groups(
-    probability: np.ndarray, truth: np.ndarray, starts: np.ndarray, threshold: float = 0.5
+    probability: np.ndarray,
+    truth: np.ndarray,
+    group: np.ndarray,
+    groups: int,
+    threshold: float = 0.5,
 ) -> dict[str, np.ndarray]:
-    """Score each run `starts[g]:starts[g + 1]`. A rate whose class is absent is NaN."""
-    sizes = np.diff(starts)
-    groups = len(sizes)
-    group = np.repeat(np.arange(groups), sizes)
+    """Score each group, numbered below `groups`. A rate whose class is absent is NaN."""
     positive = truth == 1
     cell = 4 * group + 2 * positive + decide(probability, threshold)
     rejections, false_alarms, misses, hits = (
         np.bincount(cell, minlength=4 * groups).reshape(-1, 4).T
     )
-    error = probability - positive
+    positives, negatives = misses + hits, false_alarms + rejections
+    sizes, error = positives + negatives, probability - positive
     gaps = np.bincount(group * ECE_BINS + bin_of(probability, ECE_BINS), error, groups * ECE_BINS)
     with np.errstate(invalid="ignore"):
         return {
-            "miss_rate": misses / (misses + hits),
-            "false_alarm_rate": false_alarms / (false_alarms + rejections),
+            "miss_rate": misses / positives,
+            "false_alarm_rate": false_alarms / negatives,
             "ece": np.abs(gaps).reshape(groups, ECE_BINS).sum(axis=1) / sizes,
             "brier": np.bincount(group, error * error, groups) / sizes,
-            "auc": np.array([_auc(probability[a:b], positive[a:b]) for a, b in pairwise(starts)]),
+            "auc": _pairs_in_order(probability, positive, group, negatives)
+            / (positives * negatives),
         }
 
 
@@ -50,8 +52,8 @@ def score_rows(
 ) -> dict[str, np.ndarray]:
     """Score each row of a datasets x tasks array against one truth."""
     datasets, tasks = probability.shape
-    starts = np.arange(datasets + 1) * tasks
-    return score_groups(probability.ravel(), np.tile(truth, datasets), starts, threshold)
+    group = np.arange(datasets).repeat(tasks)
+    return score_groups(probability.ravel(), np.tile(truth, datasets), group, datasets, threshold)
 
 
 def score(probability: np.ndarray, truth: np.ndarray, threshold: float = 0.5) -> dict[str, float]:
@@ -60,14 +62,18 @@ def score(probability: np.ndarray, truth: np.ndarray, threshold: float = 0.5) ->
     return {metric: float(values[0]) for metric, values in scores.items()}
 
 
-def _auc(probability: np.ndarray, positive: np.ndarray) -> float:
-    yes, no = probability[positive], probability[~positive]
-    if not len(yes) or not len(no):
-        return np.nan
-    yes.sort()
-    no.sort()
-    below = no.searchsorted(yes, "left") + no.searchsorted(yes, "right")
-    return below.sum() / (2 * len(yes) * len(no))
+def _pairs_in_order(
+    probability: np.ndarray, positive: np.ndarray, group: np.ndarray, negatives: np.ndarray
+) -> np.ndarray:
+    """Per group: the pairs in which the positive outscores the negative, with a half for a tie."""
+    # Floats from zero up sort as their bits do. The group goes in front, so one sort serves all.
+    lifted = np.subtract(probability, probability.min(initial=0), dtype=float) + 0.0
+    width = (len(negatives) - 1).bit_length()
+    keys = group.astype(np.int64) << (63 - width) | lifted.view(np.int64) >> width
+    yes, no = np.sort(keys.compress(positive)), np.sort(keys.compress(~positive))
+    below = (no.searchsorted(yes, "left") + no.searchsorted(yes, "right")) / 2
+    own = yes >> (63 - width)
+    return np.bincount(own, below - (negatives.cumsum() - negatives)[own], len(negatives))
 
 
 class CalibrationCurve(NamedTuple):

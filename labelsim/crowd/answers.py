@@ -15,7 +15,7 @@ UNKNOWN = -1
 _OF_TASK = ["task", "truth", "gold", "reviewed", "score"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Answers:
     """All that an aggregation method may see. Rows are sorted by task."""
 
@@ -52,7 +52,7 @@ class Answers:
     @cached_property
     def on_gold(self) -> np.ndarray:
         """Per row: whether it answers a gold task."""
-        return self.gold_truth[self.task] != UNKNOWN
+        return np.repeat(self.gold_truth != UNKNOWN, self.votes)
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -61,7 +61,7 @@ class Answers:
     @cached_property
     def yes_share(self) -> np.ndarray:
         """Per task: the share of its answers that say yes, and 0 without any."""
-        return np.bincount(self.task, self.value > 0.5, self.tasks) / self.votes.clip(1)
+        return np.bincount(self.task, self.value > 0.5, self.tasks) / np.maximum(self.votes, 1)
 
     @cached_property
     def known_truth(self) -> np.ndarray:
@@ -124,11 +124,12 @@ class Answers:
 
     def only(self, rows: np.ndarray) -> "Answers":
         """Keep the rows that a mask marks. Tasks and workers keep their numbers."""
+        rows = np.flatnonzero(rows)  # once, which is quicker than masking each column
         return replace(
             self,
-            task=self.task[rows],
-            worker=self.worker[rows],
-            value=self.value[rows],
+            task=self.task.take(rows),
+            worker=self.worker.take(rows),
+            value=self.value.take(rows),
             shown=None if self.shown is None else self.shown[rows],
         )
 

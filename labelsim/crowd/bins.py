@@ -5,6 +5,7 @@ upper half of what is left of that worker's answers, so habits of slider use dro
 Among sliders, someone who only ever says yes or no answers the first question alone.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,14 +41,14 @@ class Coding:
         given = np.bincount(answers.worker, minlength=answers.workers)
         known = given >= FEWEST_ANSWERS
         self._reverse, self._first = reverse, (2 * known * known.cumsum()).astype(np.uint32)
-        self.size = 2 + 2 * np.count_nonzero(known)
+        self.size = 2 + 2 * int(known.sum())
         self.panels = [Panel(slice(1), slice(2), slice(2, self.size), _paths(2))]
         if answers.slider:
             self._person, bins = _rank_levels(answers, given >= FEWEST_SLIDES)
             firsts = self.size + SLIDER_BINS * np.arange(len(bins) + 1)
             self._by_level = firsts[:-1, None] + (SLIDER_BINS - 1 - bins if reverse else bins)
             # The cells of a plain yes or no belong to no panel, so they count for nothing.
-            self.size = firsts[-1]
+            self.size = int(firsts[-1])
             cells = slice(*firsts[1:3]), slice(firsts[2], self.size)
             self.panels.append(Panel(slice(1, SLIDER_BINS - 1), *cells, _paths(SLIDER_BINS)[2:]))
 
@@ -93,6 +94,7 @@ def _rank_levels(answers: Answers, known: np.ndarray) -> tuple[np.ndarray, np.nd
     return person, bins.reshape(len(bins), -1)
 
 
+@cache
 def _paths(bins: int) -> np.ndarray:
     replies = np.zeros((2 * bins, bins), np.float32)
     replies[bins:] = np.eye(bins)

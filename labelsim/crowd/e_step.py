@@ -6,9 +6,9 @@ import numpy as np
 
 from labelsim.compiled import kernel
 from labelsim.crowd.answers import UNKNOWN, offsets
-from labelsim.crowd.looks import BY_CLASS
+from labelsim.crowd.looks import WEIGHTS
 
-_STATE_WEIGHTS = BY_CLASS.sum(axis=0)
+_STATE_WEIGHTS = np.tile(WEIGHTS, 2).astype(np.float32)
 _BLOCK = 4096
 
 
@@ -46,11 +46,8 @@ def e_step(answers: CodedAnswers, table: np.ndarray, prevalence: float) -> Expec
     for first in range(0, len(ratio), _BLOCK):
         block, starts = slice(first, first + _BLOCK), answers.starts[first : first + _BLOCK + 1]
         likelihood = likelihoods(answers.cells, starts, table)
-        classes = likelihood @ BY_CLASS.T
-        ratio[block] = classes[:, 1] / classes[:, 0]
-        likelihood *= _STATE_WEIGHTS
-        truth = answers.truth[block]
-        _share_out(answers.cells, starts, truth, likelihood, classes, prevalence, counts, states)
+        known = answers.cells, starts, answers.truth[block], _STATE_WEIGHTS, prevalence
+        _share_out(*known, likelihood, ratio[block], counts, states)
     return Expectations(ratio, counts, states)
 
 
@@ -79,12 +76,14 @@ def _add_up(cells: np.ndarray, starts: np.ndarray, table: np.ndarray, sums: np.n
             cell = cells[row]
             for state in range(states):
                 sums[task, state] += table[cell, state]
+    for task in range(len(sums)):
         most = sums[task, 0]
         for state in range(states):
-            most = max(most, sums[task, state])
+            most = sums[task, state] if sums[task, state] > most else most
         for state in range(states):
             # The floor keeps clear of denormal numbers, which are slow.
-            sums[task, state] = max(sums[task, state] - most, np.float32(-30))
+            below = sums[task, state] - most
+            sums[task, state] = below if below > -30 else np.float32(-30)
 
 
 @kernel(fastmath=True)
@@ -92,19 +91,25 @@ def _share_out(
     cells: np.ndarray,
     starts: np.ndarray,
     truth: np.ndarray,
-    likelihood: np.ndarray,
-    classes: np.ndarray,
+    weights: np.ndarray,
     prevalence: float,
+    likelihood: np.ndarray,
+    ratio: np.ndarray,
     counts: np.ndarray,
     totals: np.ndarray,
 ) -> None:
     states = likelihood.shape[1]
     for task in range(len(truth)):
+        if_no = if_yes = np.float32(0)
+        for state in range(states // 2):
+            if_no += likelihood[task, state] * weights[state]
+            if_yes += likelihood[task, states // 2 + state] * weights[state]
+        ratio[task] = if_yes / if_no
         prior = prevalence if truth[task] == UNKNOWN else float(truth[task])
-        total = (1 - prior) * classes[task, 0] + prior * classes[task, 1]
+        total = (1 - prior) * if_no + prior * if_yes
         no, yes = np.float32((1 - prior) / total), np.float32(prior / total)
         for state in range(states):
-            likelihood[task, state] *= no if 2 * state < states else yes
+            likelihood[task, state] *= weights[state] * (no if 2 * state < states else yes)
             totals[state] += likelihood[task, state]
         for row in range(np.uint64(starts[task]), np.uint64(starts[task + 1])):
             cell = cells[row]

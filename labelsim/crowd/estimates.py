@@ -21,7 +21,10 @@ def draw_positives(model: CrowdModel, tasks: np.ndarray, seed: int = 0) -> np.nd
     truth = model.given.known_truth
     unknown = tasks & (truth == UNKNOWN) & ~np.isnan(model.probability)
     cell = model.cells.cell() if model.cells else None
-    groups = group_tasks(model.evidence.likelihood, unknown, model.stream.states[0], cell)
+    evidence = model.evidence
+    groups = group_tasks(
+        evidence.likelihood, evidence.signal, unknown, model.stream.states[0], cell
+    )
     chances = model.stream.chances(groups)
     if unknown.any() and model.unchecked:
         # The answers may be right as they stand, or the model may.

@@ -15,12 +15,12 @@ MOSTLY, FEW_CHECKS = 0.8, 10
 
 def is_unchecked(answers: Answers) -> bool:
     """Whether second answers and reviews bear on few production answers of the rarer kind."""
-    production = ~answers.gold[answers.task]
-    if not production.any():
+    production = answers.votes * ~answers.gold
+    if production @ ~answers.checked <= MOSTLY * production.sum():
         return False
-    checked, yes = answers.checked[answers.task][production], answers.value[production] > 0.5
-    rarer = yes if yes.mean() < 0.5 else ~yes
-    return bool(np.mean(~checked) > MOSTLY and np.count_nonzero(checked & rarer) < FEW_CHECKS)
+    yes = (production * answers.yes_share).round()
+    rarer = yes if 2 * yes.sum() < production.sum() else production - yes
+    return bool(rarer @ answers.checked < FEW_CHECKS)
 
 
 def at_face_value(answers: Answers, probability: np.ndarray) -> np.ndarray:

@@ -26,9 +26,10 @@ def deal_folds(answers: Answers, folds: int, apart: np.ndarray | None = None) ->
     signature = np.sin(np.bincount(answers.worker, answers.value + np.pi))
     mark = answers.value + 1e-3 * signature[answers.worker] * (1 + answers.value)
     rank = np.bincount(answers.task, mark, answers.tasks) / np.maximum(answers.votes, 1)
-    order = np.argsort(
-        rank.round(11) - (0 if apart is None else answers.classes * apart), kind="stable"
-    )
+    rank = rank.round(11) + answers.classes * (2 - (0 if apart is None else apart))
+    # Positive floats sort as their bits do. The task's number goes last, to break ties.
+    last_bits = 2 ** answers.tasks.bit_length() - 1
+    order = np.sort(rank.view(np.int64) & ~last_bits | np.arange(answers.tasks)) & last_bits
     fold = np.empty(answers.tasks, np.int8)
     fold[order] = np.arange(answers.tasks) % folds
     return fold

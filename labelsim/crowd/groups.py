@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import expit
 
+from labelsim.compiled import kernel
 from labelsim.crowd.likelihood import SIGNALS
 
 GROUPS = 20
@@ -14,7 +14,7 @@ _ROUGH_CLASSES = np.array([_YES**0.4 * (1 - _YES) ** 2, _YES**2 * (1 - _YES) ** 
 """Classes x SIGNALS, broad enough for any crowd."""
 _ROUGH_CLASSES /= _ROUGH_CLASSES.sum()
 _ROUNDS, _ROUGH_TASKS = 4, 2
-_BLOCK = 8192
+_ROUGH_SAMPLE = 8192
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,12 @@ def mean_signal(likelihood: np.ndarray) -> np.ndarray:
 
 def group_tasks(
     likelihood: np.ndarray,
+    signal: np.ndarray,
     tasks: np.ndarray,
     states: np.ndarray | None = None,
     cell: np.ndarray | None = None,
 ) -> Groups:
-    """Group the marked `tasks` by mean signal and `cell`. `states` is their distribution, if known.
+    """Group the marked `tasks` by mean `signal` and `cell`. `states` is their distribution, if known.
 
     A group's likelihood is the mean of its tasks', each over its chance under `states`. That is
     the likelihood of knowing only the group, so merging loses a little detail and adds no bias.
@@ -75,22 +76,29 @@ def group_tasks(
     if not len(chosen):
         return Groups(likelihood[:0], np.zeros(0, int), np.zeros(0, int))
     if states is None:
-        states = _rough_states(flat[chosen[:: len(chosen) // _BLOCK + 1]])
-    states = states.ravel().astype(np.float32)
-    cell = np.zeros(len(chosen), np.intp) if cell is None else cell[chosen]
-    groups = GROUPS * (cell.max() + 1)
-    sums, counts = np.zeros((groups, flat.shape[1])), np.zeros(groups, int)
-    for first in range(0, len(chosen), _BLOCK):
-        block = flat[chosen[first : first + _BLOCK]]
-        place = (mean_signal(block) - SIGNALS[0]) / np.ptp(SIGNALS) * (GROUPS - 1)
-        group = (place + 0.37).astype(np.intp)  # no edge at zero, where split votes would tie
-        group += GROUPS * cell[first : first + _BLOCK]
-        members = (1 / (block @ states), group, np.arange(len(block) + 1))
-        sums += csc_array(members, (groups, len(block))) @ block
-        counts += np.bincount(group, minlength=groups)
+        states = _rough_states(flat[chosen[:: len(chosen) // _ROUGH_SAMPLE + 1]])
+    place = (signal[chosen] - SIGNALS[0]) * ((GROUPS - 1) / (SIGNALS[-1] - SIGNALS[0]))
+    group = (place + 0.37).astype(np.intp)  # no edge at zero, where split votes would tie
+    if cell is not None:
+        group += GROUPS * cell[chosen]
+    counts = np.bincount(group)
+    sums = np.zeros((len(counts), flat.shape[1]))
+    _add_to_groups(flat, states.ravel().astype(np.float32), chosen, group, sums)
     used = np.flatnonzero(counts)
     means = (sums[used] / counts[used, None]).reshape(-1, 2, len(SIGNALS))
     return Groups(means, counts[used], used // GROUPS)
+
+
+@kernel(fastmath=True)
+def _add_to_groups(
+    flat: np.ndarray, states: np.ndarray, tasks: np.ndarray, group: np.ndarray, sums: np.ndarray
+) -> None:
+    for number in range(len(tasks)):
+        task, own, chance = tasks[number], group[number], np.float32(0)
+        for state in range(len(states)):
+            chance += flat[task, state] * states[state]
+        for state in range(len(states)):
+            sums[own, state] += flat[task, state] / chance
 
 
 def _rough_states(flat: np.ndarray) -> np.ndarray:

@@ -5,8 +5,6 @@ import numpy as np
 NODES = np.linspace(-2.3, 2.3, 8)
 """A task's state is its class and one of these looks, in standard deviations."""
 WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
-BY_CLASS = np.kron(np.eye(2), WEIGHTS).astype(np.float32)
-"""Classes x states: each state's chance."""
 
 STRIDE = 1.7
 """Looks move this many times as far as plain expectation-maximisation, which creeps, would go."""

@@ -38,58 +38,61 @@ NEGLIGIBLE below the best."""
 DRAWS = 600
 
 
-def _bends() -> np.ndarray:
-    """Classes x SIGNALS x terms: the Gaussian process's leading eigenfunctions."""
+def _terms() -> np.ndarray:
+    """States x terms, of the log-densities: each class's beta, then the Gaussian process."""
     scales = np.array([[OWN_BEND, 0, SHARED_BEND], [0, OWN_BEND, SHARED_BEND]])
-    return np.kron(scales[:, None], smooth_terms(SIGNALS, BEND_LENGTH, BEND_TERMS))
+    betas = [np.kron(np.eye(2), term[:, None]) for term in (SIGNALS, log_expit(-SIGNALS))]
+    return np.hstack([*betas, np.kron(scales, smooth_terms(SIGNALS, BEND_LENGTH, BEND_TERMS))])
 
 
 # Parameters are standard normal under the prior: the prevalence, the betas, then the bends.
-_BENDS = _bends()
-_PARAMETERS, _STATES = 5 + _BENDS.shape[2], 2 * len(SIGNALS)
+_TERMS = _terms()
+_STATES, _PARAMETERS = len(_TERMS), 1 + _TERMS.shape[1]
 _MEANS, _CONCENTRATIONS, _BENT = slice(1, 3), slice(3, 5), slice(5, _PARAMETERS)
 _CONCENTRATION_FACTOR = CONCENTRATION_SPREAD * np.linalg.cholesky(
     np.array([[1, CONCENTRATION_CORRELATION], [CONCENTRATION_CORRELATION, 1]])
 )
-_LOG_NO = log_expit(-SIGNALS)
-_LOG_PRIOR = PREVALENCE_PRIOR @ log_expit([PREVALENCES, -PREVALENCES])
+_SIDES, _UNCHANGED = np.array([-1.0, 1.0]), np.eye(_PARAMETERS)[1:]
 
 
 @cache
 def _luck(parameters: int) -> np.ndarray:
     """Fixed and mirrored, so that a log always gives the same result."""
     half = np.random.default_rng(0).standard_normal((DRAWS // 2, 1, parameters))
-    return (half * [[1], [-1]]).reshape(DRAWS, 1, parameters)
+    return (half * [[1], [-1]]).reshape(DRAWS, parameters)
 
 
 class _Classes:
     """The distributions that rows of parameters stand for."""
 
     def __init__(self, parameters: np.ndarray, centres: np.ndarray) -> None:
-        self.mean = expit(MEAN + MEAN_SPREAD * parameters[:, _MEANS])[:, :, None]
-        logarithm = CONCENTRATION + parameters[:, _CONCENTRATIONS] @ _CONCENTRATION_FACTOR.T
-        self.concentration = np.exp(logarithm)[:, :, None] + LEAST_CONCENTRATION
-        self.kernel = self.mean * SIGNALS + _LOG_NO
-        bend = parameters[:, _BENT] @ _BENDS.reshape(-1, _BENDS.shape[2]).T
-        logs = self.concentration * self.kernel + bend.reshape(self.kernel.shape)
-        density = np.exp(np.maximum(logs - logs.max(axis=2, keepdims=True), -40))
-        self.density = density / density.sum(axis=2, keepdims=True)
+        self.mean = expit(MEAN + MEAN_SPREAD * parameters[:, _MEANS])
+        self.excess = np.exp(
+            CONCENTRATION + parameters[:, _CONCENTRATIONS] @ _CONCENTRATION_FACTOR.T
+        )
+        self.concentration = self.excess + LEAST_CONCENTRATION
+        weights = (self.concentration * self.mean, self.concentration, parameters[:, _BENT])
+        # Rows come last here, because NumPy is slow to reduce along a short last axis.
+        logs = (_TERMS @ np.concatenate(weights, axis=1).T).reshape(2, len(SIGNALS), -1)
+        logs -= logs.max(axis=1, keepdims=True)
+        density = np.exp(np.maximum(logs, -40, out=logs), out=logs)
+        density /= density.sum(axis=1, keepdims=True)
+        self.density = density.transpose(2, 0, 1)
         """Rows x classes x SIGNALS."""
-        prevalence = expit(centres + PREVALENCE_SPREAD * parameters[:, 0])
-        self.shares = np.stack([1 - prevalence, prevalence], axis=1)
+        self.shares = expit((centres + PREVALENCE_SPREAD * parameters[:, 0])[:, None] * _SIDES)
         self.states = (self.shares[:, :, None] * self.density).reshape(len(parameters), -1)
         """Rows x (classes x SIGNALS): the joint distribution in the stream."""
 
     def slopes(self) -> np.ndarray:
         """Rows x states x parameters: the derivatives of the logarithm of `states`."""
-        slopes = np.zeros((*self.density.shape, _PARAMETERS))
-        by_mean = self.concentration * self.mean * (1 - self.mean) * SIGNALS
-        slopes[..., _MEANS] = by_mean[..., None] * np.diag(MEAN_SPREAD)[:, None]
-        by_concentration = (self.concentration - LEAST_CONCENTRATION) * self.kernel
-        slopes[..., _CONCENTRATIONS] = by_concentration[..., None] * _CONCENTRATION_FACTOR[:, None]
-        slopes[..., _BENT] = _BENDS
-        slopes -= self.density[:, :, None] @ slopes
-        slopes[..., 0] = PREVALENCE_SPREAD * ([0, 1] - self.shares[:, 1:])[:, :, None]
+        chain = np.zeros((len(self.mean), _PARAMETERS - 1, _PARAMETERS)) + _UNCHANGED
+        by_mean = self.concentration * self.mean * (1 - self.mean) * MEAN_SPREAD
+        chain[:, 0, 1], chain[:, 1, 2] = by_mean.T
+        chain[:, 2:4, _CONCENTRATIONS] = self.excess[:, :, None] * _CONCENTRATION_FACTOR
+        chain[:, :2, _CONCENTRATIONS] = self.mean[:, :, None] * chain[:, 2:4, _CONCENTRATIONS]
+        slopes = (_TERMS @ chain).reshape(*self.density.shape, _PARAMETERS)
+        slopes -= np.ascontiguousarray(self.density)[:, :, None] @ slopes
+        slopes[..., 0] = (PREVALENCE_SPREAD * _SIDES * self.shares[:, ::-1])[:, :, None]
         return slopes.reshape(len(slopes), -1, _PARAMETERS)
 
 
@@ -102,30 +105,27 @@ class _Data:
     scores: ScoreLikelihood | None
     """Its parameters follow the mixture's."""
 
-    def log_density(self, parameters: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        states = _Classes(parameters, centres).states[:, :, None]
-        seen, picked = (rows @ states for rows in self._likelihoods(parameters))
-        return np.log(seen / picked)[..., 0] @ self.seen.tasks - (parameters**2).sum(axis=1) / 2
-
-    def newton(self, parameters: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A step uphill for each row, and the information there, from the groups' gradients."""
+    def newton(self, parameters: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each row: the log-density, a step uphill, and the information there."""
         classes, tasks = _Classes(parameters, centres), self.seen.tasks
-        slopes = classes.slopes()
-        seen, picked = (classes.states[:, None] * rows for rows in self._likelihoods(parameters))
-        surprise = seen / seen.sum(axis=2, keepdims=True)
-        surprise -= picked / picked.sum(axis=2, keepdims=True)
+        slopes, states = classes.slopes(), classes.states[:, :, None]
+        seen, picked = self._likelihoods(parameters)
+        chances = seen @ states, picked @ states
+        height = np.log(chances[0] / chances[1])[..., 0] @ tasks - (parameters**2).sum(axis=1) / 2
+        surprise = (seen / chances[0] - picked / chances[1]) * states.mT
         gradients = surprise @ slopes
         if self.scores:
             models = self.scores.at(parameters[:, _PARAMETERS:])
-            by_scores = models.gradient(self.seen, classes.states, seen)
-            by_scores -= models.gradient(self.picked, classes.states, picked)
+            by_scores = models.gradient(self.seen, classes.states, seen * states.mT)
+            by_scores -= models.gradient(self.picked, classes.states, picked * states.mT)
             gradients = np.dstack([gradients, by_scores])
         information = gradients.mT @ (gradients * tasks[:, None]) + np.eye(parameters.shape[1])
         # States that are expected but not seen add curvature that no group's gradient shows.
         unseen, curvature = np.maximum(-tasks @ surprise, 0)[:, :, None], information.copy()
         curvature[:, :_PARAMETERS, :_PARAMETERS] += slopes.mT @ (slopes * unseen)
         gradient = tasks @ gradients - parameters
-        return np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0], information
+        step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
+        return height, step, information
 
     def _likelihoods(self, parameters: np.ndarray) -> list[np.ndarray]:
         """(Rows x) groups x states, of what was seen and of what it was picked for."""
@@ -156,7 +156,8 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
     centres, modes, root, log_mass = map(np.concatenate, zip(*peaks, strict=True))
     mass = np.exp(log_mass - log_mass.max()).cumsum()
     row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
-    drawn = modes[row] + (_luck(modes.shape[1]) @ np.linalg.inv(root)[row])[:, 0]
+    luck = np.split(_luck(modes.shape[1]), row.searchsorted(np.arange(1, len(root))))
+    drawn = modes[row] + np.concatenate(list(map(np.matmul, luck, np.linalg.inv(root))))
     states = _Classes(drawn, centres[row]).states
     if scores:
         account = np.repeat(range(len(scores)), [len(one.centres) for one in peaks])[row]
@@ -173,23 +174,25 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
 
 def _climb(data: _Data) -> _Peaks:
     size = _PARAMETERS + (data.scores.parameters if data.scores else 0)
-    rows, modes = np.arange(len(PREVALENCES)), np.zeros((len(PREVALENCES), size))
-    height, stride = data.log_density(modes, PREVALENCES), np.ones(len(rows))
+    centres, modes = PREVALENCES, np.zeros((len(PREVALENCES), size))
+    (height, step, information), stride = data.newton(modes, centres), np.ones(len(centres))
     for _ in range(ROUNDS):
-        step, information = data.newton(modes, PREVALENCES[rows])
         moved = modes + stride[:, None] * step
-        gain = data.log_density(moved, PREVALENCES[rows]) - height
+        there = data.newton(moved, centres)
+        gain = there[0] - height
         better = gain > 0
-        modes[better], height[better] = moved[better], (height + gain)[better]
+        for old, new in zip((modes, height, step, information), (moved, *there), strict=True):
+            old[better] = new[better]
         stride = np.where(better, np.minimum(1.5 * stride, 1.5), stride / 3)
         # One that is still climbing fast may yet catch up.
         kept = height + 3 * np.abs(gain) > height.max() - NEGLIGIBLE
-        rows, modes, height, stride, information = (
-            values[kept] for values in (rows, modes, height, stride, information)
+        centres, modes, height, step, stride, information = (
+            values[kept] for values in (centres, modes, height, step, stride, information)
         )
         if np.abs(gain[kept]).max() < SETTLED:
             break
 
     root = np.linalg.cholesky(information)
-    log_mass = height + _LOG_PRIOR[rows] - np.log(np.linalg.diagonal(root)).sum(axis=1)
-    return _Peaks(PREVALENCES[rows], modes, root, log_mass)
+    log_prior = PREVALENCE_PRIOR @ log_expit([centres, -centres])
+    log_mass = height + log_prior - np.log(np.linalg.diagonal(root)).sum(axis=1)
+    return _Peaks(centres, modes, root, log_mass)

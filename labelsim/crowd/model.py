@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.evidence import Evidence, weigh_evidence
 from labelsim.crowd.face_value import at_face_value, is_unchecked
-from labelsim.crowd.groups import Groups, group_tasks, mean_signal
+from labelsim.crowd.groups import Groups, group_tasks
 from labelsim.crowd.scores import ScoreCells, score_cells
 from labelsim.crowd.selection import Reading, Selection, as_read, contradicts, infer_selection
 from labelsim.crowd.stream import ANCHORING_TRUTHS, Stream, fit_stream
@@ -40,9 +40,11 @@ class CrowdModel:
     """A model's scores, if they tell anything."""
 
     @classmethod
-    def fit(cls, answers: Answers) -> "CrowdModel":
-        evidence, selection = _weigh(answers)
-        model = cls(answers, selection.reading, evidence, _fit_stream(answers, evidence, selection))
+    def fit(cls, answers: Answers, evidence: Evidence | None = None) -> "CrowdModel":
+        """`evidence` may come from workers who were learned already."""
+        evidence, selection = _weigh(answers, evidence)
+        stream = _fit_stream(answers, evidence, selection)
+        model = cls(answers, selection.reading, evidence, stream)
         if answers.score is not None and (cells := score_cells(answers, model.probability)):
             stream = _fit_stream(answers, evidence, selection, cells)
             return replace(model, stream=stream, cells=cells)
@@ -114,7 +116,9 @@ class CrowdModel:
 
     def ask(self, workers: ArrayLike, values: ArrayLike) -> float:
         """The probability of a further task to which these workers gave these answers."""
-        likelihood = self.evidence.of_new_task(np.asarray(workers), np.asarray(values, float))
+        likelihood = self.evidence.judges.of_new_task(
+            np.asarray(workers), np.asarray(values, float)
+        )
         return float(expit(self.stream.log_odds(likelihood[None])[0]))
 
     def draw_classes(self, tasks: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -129,21 +133,21 @@ class CrowdModel:
         return self.fit(self.given.extended(tasks, workers, values))
 
 
-def _weigh(answers: Answers) -> tuple[Evidence, Selection]:
+def _weigh(answers: Answers, evidence: Evidence | None) -> tuple[Evidence, Selection]:
     """The evidence, and how the gold was picked; each bears on the other."""
     gold, marked = answers.gold_truth, answers.gold_marked
-    evidence, known = weigh_evidence(answers, answers.known_truth), gold != UNKNOWN
+    evidence, known = evidence or weigh_evidence(answers, answers.known_truth), gold != UNKNOWN
     # Agreement alone cannot tell a crowd that is right from one that answers in reverse.
     both_classes = np.bincount(gold[known], minlength=2).min() >= ANCHORING_TRUTHS
     # The votes count too, since a fit that is torn between gold and agreement shows neither.
-    signs = mean_signal(evidence.likelihood[known]), answers.yes_share[known]
+    signs = evidence.signal[known], answers.yes_share[known]
     if both_classes and any(contradicts(sign, gold[known]) for sign in signs):
         turned = weigh_evidence(answers, answers.known_truth, reverse=True)
         mirrored = replace(answers, value=1 - answers.value)
-        selection = infer_selection(mirrored, turned.likelihood, gold, marked)
+        selection = infer_selection(mirrored, turned, gold, marked)
         if selection.reading is Reading.GOLD:
             return turned, selection
-    selection = infer_selection(answers, evidence.likelihood, gold, marked)
+    selection = infer_selection(answers, evidence, gold, marked)
     # Truths that were picked for their outcome would misjudge the workers too.
     if selection.trust == 0 and selection.otherwise is not Reading.REVIEWS and selection.same_votes:
         return weigh_evidence(answers, answers.review_truth), selection
@@ -159,7 +163,9 @@ def _fit_stream(
     production, reviews = seen & ~answers.gold, answers.review_truth
 
     def grouped(tasks: np.ndarray) -> Groups:
-        return group_tasks(evidence.likelihood, tasks, cell=cell)
+        if cell is None:
+            return evidence.groups(tasks)
+        return group_tasks(evidence.likelihood, evidence.signal, tasks, cell=cell)
 
     def fit(tasks: np.ndarray, reviews: np.ndarray, gold: np.ndarray = nothing) -> Stream:
         reviewed, golden = (

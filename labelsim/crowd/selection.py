@@ -17,7 +17,7 @@ from scipy.special import expit, gammaln
 
 from labelsim.crowd.answers import UNKNOWN, Answers
 from labelsim.crowd.deviance import deviance
-from labelsim.crowd.groups import group_tasks, mean_signal
+from labelsim.crowd.evidence import Evidence
 
 DOUBT_IF_BARE, DOUBT_IF_MARKED = (-0.5, 2.0), (1.0, 3.5)
 """The log Bayes factors against gold between which trust in it falls from whole to none."""
@@ -80,7 +80,7 @@ TRUSTED = Selection(1.0, Reading.UNLIKE)
 
 
 def infer_selection(
-    answers: Answers, likelihood: np.ndarray, truth: np.ndarray, marked: bool
+    answers: Answers, evidence: Evidence, truth: np.ndarray, marked: bool
 ) -> Selection:
     """How the tasks with a `truth` were picked; `marked` if the user called them gold."""
     answered = answers.votes > 0
@@ -90,12 +90,12 @@ def infer_selection(
     if not picked.any() or picked.sum() >= NEARLY_ALL * (picked | unknown).sum():
         return TRUSTED
     share, by_class = answers.yes_share, np.bincount(truth[picked], minlength=2)
-    agreement = np.mean((share > 0.5) == truth, where=picked)
+    agreement = np.mean((share[picked] > 0.5) == truth[picked])
 
     @cache  # marked gold with votes of its own, as in most contests, never needs this
     def against_gold() -> tuple[float, float]:
         kept = picked | others
-        signal = mean_signal(likelihood)[kept]
+        signal = evidence.signal[kept]
         by_answers, by_outcome = _against_gold(signal, share[kept], truth[kept])
         is_round = by_class.all() and (by_class[0] == by_class[1] or not (by_class % 10).any())
         return by_answers - ROUND_NUMBERS * is_round, by_outcome
@@ -105,13 +105,11 @@ def infer_selection(
         trust = float(np.interp(doubt, DOUBT_IF_MARKED if marked else DOUBT_IF_BARE, [1, 0]))
     else:
         sources = (others, picked & (truth == 0), picked & (truth == 1))
-        misfit = deviance(*(group_tasks(likelihood, tasks) for tasks in sources))
+        misfit = deviance([evidence.groups(tasks) for tasks in sources], DOUBTFUL_DEVIANCE[0])
         trust = float(np.interp(misfit, DOUBTFUL_DEVIANCE, [1, 0]))
     # A mixture in which the classes change places would fit a list of corrections.
     backward = (
-        contradicts(mean_signal(likelihood[picked]), truth[picked])
-        if by_class.all()
-        else agreement < 0.5
+        contradicts(evidence.signal[picked], truth[picked]) if by_class.all() else agreement < 0.5
     )
     few_positives = not marked and by_class[1] < FEW_POSITIVES * by_class.sum()
     # Positives alone that the crowd all found may be just its surest flags.
@@ -134,8 +132,8 @@ def infer_selection(
 
 def contradicts(signal: np.ndarray, truth: np.ndarray) -> bool:
     """Whether signal and truth correlate negatively, by more than two standard errors."""
-    spread = np.cov(signal, truth, bias=True)
-    return bool(spread[0, 1] < -2 * np.sqrt(spread[0, 0] * spread[1, 1] / len(truth)))
+    signal, truth = signal - signal.mean(dtype=float), truth - truth.mean()
+    return bool(signal @ truth < -2 * np.sqrt((signal @ signal) * (truth @ truth) / len(truth)))
 
 
 def _same_votes(picked: np.ndarray, others: np.ndarray, marked: bool) -> bool:

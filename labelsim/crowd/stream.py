@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 from labelsim.crowd.groups import Groups, mean_signal
 from labelsim.crowd.mixture import fit_mixture
@@ -18,6 +18,8 @@ ANCHORING_TRUTHS = 10
 """Of each class. With fewer, the classes are told apart by their signals alone."""
 SHIFT_DOUBT, SLOPE_DOUBT = 0.3, 0.1
 """Added to each draw's log-odds for what the model leaves out, such as a drifting criterion."""
+FEWEST_DRAWS = 40
+"""Reweighted draws must be worth so many."""
 _LIMIT = 20
 
 
@@ -44,6 +46,20 @@ class Stream:
         theirs = np.diff(np.floor(share * np.arange(len(self.draws) + 1))) > 0
         return Stream(np.where(theirs[:, None, None, None], other.draws, self.draws), self.states)
 
+    def reweighted(self, before: Groups, after: Groups) -> "Stream | None":
+        """With the probabilities that follow if the stream shows `after` in place of `before`.
+
+        This is importance sampling, so it gives None if the posterior moves too far.
+        """
+        draws = self.draws[:, 0].reshape(len(self.draws), -1)
+        old, new = (
+            np.log(draws @ groups.likelihood.reshape(-1, draws.shape[1]).T) @ groups.tasks
+            for groups in map(_discounted, (before, after))
+        )
+        weights = softmax(new - old)
+        states = (weights @ draws).reshape(self.states.shape)
+        return Stream(self.draws, states) if weights @ weights < 1 / FEWEST_DRAWS else None
+
     def log_odds(self, likelihood: np.ndarray, cell: np.ndarray | None = None) -> np.ndarray:
         """Per task, from tasks x classes x SIGNALS."""
         states = self.states.astype(np.float32)
@@ -66,9 +82,7 @@ def fit_stream(
     stream: Groups, gold: Sequence[Groups], reviewed: Sequence[Groups], cells: ScoreCells | None
 ) -> Stream:
     """`stream` has every production task. The others have the negatives, then the positives."""
-    yes_side = stream.tasks @ (mean_signal(stream.likelihood) > 0)
-    rarer_side = min(yes_side, stream.tasks.sum() - yes_side)
-    stream = stream.weighing(1 / (1 + rarer_side / MOST_OF_RARER_SIDE))
+    stream = _discounted(stream)
     if min((reviewed[side] + gold[side]).tasks.sum() for side in (0, 1)) < ANCHORING_TRUTHS:
         stream = stream.by_signal()
     seen, picked = stream, stream.blank()
@@ -79,3 +93,9 @@ def fit_stream(
     scores = [ScoreLikelihood(cells, prior) for prior in PRIORS] if cells else []
     draws = fit_mixture(seen, picked, scores)
     return Stream(draws, draws.mean(axis=0))
+
+
+def _discounted(stream: Groups) -> Groups:
+    yes_side = stream.tasks @ (mean_signal(stream.likelihood) > 0)
+    rarer_side = min(yes_side, stream.tasks.sum() - yes_side)
+    return stream.weighing(1 / (1 + rarer_side / MOST_OF_RARER_SIDE))

@@ -35,14 +35,16 @@ def fit_workers(whole: CodedAnswers, sample: CodedAnswers, coding: Coding) -> "W
     # Until workers' biases are known, they would be mistaken for the looks of tasks.
     for _ in range(OPENING_ROUNDS):
         fit.learn(sample, move_looks=False)
+    # The more of the answers have a truth, the less the looks matter.
+    unknown = np.diff(sample.starts) @ (sample.truth == UNKNOWN) / max(len(sample.cells), 1)
     for _ in range(MIDDLE_ROUNDS):
-        if fit.learn(sample) < SETTLED:
+        if fit.learn(sample) * unknown < SETTLED:
             break
     # Only now may workers differ in exposure: sooner, a second trait could pass for the class.
     # On a slider's many questions it would add more noise than it explains.
     if len(coding.panels) == 1:
         fit.vary_exposure()
-    for _ in range(LAST_ROUNDS):
+    for _ in range(LAST_ROUNDS if unknown > 0.5 else 1):
         fit.learn(whole)
     return fit
 

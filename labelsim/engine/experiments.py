@@ -9,7 +9,6 @@ import pandas as pd
 from labelsim.analysis.intervals import mean_interval
 from labelsim.analysis.metrics import score_groups
 from labelsim.analysis.power import smallest_experiment
-from labelsim.crowd.answers import offsets
 from labelsim.engine.orders import Order
 from labelsim.engine.runner import Runner
 from labelsim.engine.scoring import ScoredContest
@@ -57,10 +56,9 @@ def measure_units(scenario: Scenario, replicate: int, metric: str) -> tuple[list
 
 def _by_person(answers: pd.DataFrame, threshold: float) -> dict[str, np.ndarray]:
     """Each person's scores, from their raw answers."""
-    answers = answers.sort_values("worker", kind="stable")
     given = answers["probability" if "probability" in answers else "label"].to_numpy(float)
-    starts = offsets(np.unique(answers["worker"].to_numpy(), return_counts=True)[1])
-    return score_groups(given, answers["truth"].to_numpy(), starts, threshold)
+    worker, names = pd.factorize(answers["worker"], sort=True)
+    return score_groups(given, answers["truth"].to_numpy(), worker, len(names), threshold)
 
 
 def compare(

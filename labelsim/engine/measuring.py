@@ -16,7 +16,6 @@ from labelsim.engine.scoring import (
     Scores,
     applicable_methods,
     calibration_records,
-    crowd_sizes,
 )
 from labelsim.notes import Note, by_kind
 from labelsim.scenarios.draws import Draws
@@ -48,8 +47,8 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
     for method in contest.methods:
         probability = contest.probabilities(method)
         labels[method] = probability[0]
-        scores = labelling.scores(probability)
-        records += _crowd_curves(labelling, method, probability, scores)
+        scores, curves = _scores_and_curves(labelling, method, probability)
+        records += curves
         records += labels_by_part(labelling, method, probability)
         scores |= {
             "judgments_per_task": labelling.judgments_per_task(labelling.crowds),
@@ -69,21 +68,20 @@ def measure(scenario: Scenario, replicate: int) -> Measured:
     return Measured(records, notes, cases)
 
 
-def _crowd_curves(
-    labelling: Labelling, method: str, probability: np.ndarray, scores: Scores
-) -> Iterator[Record]:
-    """Calibration, and the scores of smaller crowds beside those of the full one."""
+def _scores_and_curves(
+    labelling: Labelling, method: str, probability: np.ndarray
+) -> tuple[Scores, list[Record]]:
+    """The full crowd's scores. The curves are its calibration, and the scores by crowd size."""
     truth = np.tile(labelling.truth, len(probability))
-    yield from calibration_records("crowd", method, probability[:, labelling.scored].ravel(), truth)
-    if not labelling.by_count:
-        return
-    *smaller, votes = crowd_sizes(labelling.scenario)
-    by_size = {
-        size: labelling.scores(labelling.probabilities(method, labelling.crowds.first(size)))
-        for size in smaller
-    }
-    for size, scored in (by_size | {votes: scores}).items():
-        yield from (Record("crowd", method, *entry, "sizes", size) for entry in scored.items())
+    curves = list(
+        calibration_records("crowd", method, probability[:, labelling.scored].ravel(), truth)
+    )
+    by_size = labelling.by_size(method) | {labelling.scenario.labels.votes: probability}
+    scores = labelling.scores_of_each(list(by_size.values()))
+    if labelling.by_count:
+        for size, scored in zip(by_size, scores, strict=True):
+            curves += (Record("crowd", method, *entry, "sizes", size) for entry in scored.items())
+    return scores[-1], curves
 
 
 def _drift(table: pd.DataFrame) -> Iterator[Record]:
@@ -102,9 +100,8 @@ def _blocks(scenario: Scenario, outcome: Outcome, draws: Draws) -> Iterator[Reco
         records = list(labelling.individuals())
         for method in applicable_methods(scenario):
             probability = labelling.probabilities(method, labelling.crowds)
-            scores = labelling.scores(probability)
-            records += (Record("crowd", method, *entry) for entry in scores.items())
-            records += _crowd_curves(labelling, method, probability, scores)
+            scores, curves = _scores_and_curves(labelling, method, probability)
+            records += [*(Record("crowd", method, *entry) for entry in scores.items()), *curves]
         for record in records:
             yield record._replace(curve=record.curve or "blocks", block=str(block))
 

@@ -11,7 +11,7 @@ from labelsim.analysis.crowds import Crowds, everyone, resample
 from labelsim.analysis.methods import METHODS
 from labelsim.analysis.methods.averages import recalibrate_workers
 from labelsim.analysis.metrics import calibration_curve, score_groups, score_rows
-from labelsim.crowd.answers import Answers, index_log, offsets, sort_order
+from labelsim.crowd.answers import Answers, index_log, offsets
 from labelsim.engine.contests import play
 from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario
 from labelsim.engine.records import Record
@@ -155,7 +155,8 @@ class Labelling:
         self.scored = self.answered if answered_only else np.arange(tasks.production)
         self.truth = tasks.truth[self.scored]
         self.notes: list[str] = []
-        self._of_all_crowds: dict[str, np.ndarray] = {}
+        self._labelled: dict[tuple[str, Crowds], np.ndarray] = {}
+        self._verdicts: dict[Crowds, np.ndarray] = {}
 
     @cached_property
     def crowds(self) -> Crowds:
@@ -178,6 +179,12 @@ class Labelling:
         tasks = tickets(len(self.tasks), "task")[self.log.task_names]
         return resample(answers, self.scenario.labels.votes, tasks, people[self.log.worker_names])
 
+    @cached_property
+    def smaller_crowds(self) -> dict[int, Crowds]:
+        """By size, from the smallest: each is nested in the next."""
+        sizes = crowd_sizes(self.scenario)[:-1] if self.by_count else []
+        return {size: self.crowds.first(size) for size in sizes}
+
     def probabilities(
         self, method: str, crowds: Crowds, answers: Answers | None = None
     ) -> np.ndarray:
@@ -185,45 +192,74 @@ class Labelling:
         probability = self._by_crowd(method, crowds, answers)
         if self.scenario.review is None:
             return probability
-        verdicts = self.verdicts if crowds is self.crowds else self._verdicts(crowds, answers)
+        verdicts = self._verdicts_on(crowds, answers)
         return np.where(np.isnan(verdicts), probability, verdicts)
 
-    @cached_property
+    def by_size(self, method: str) -> dict[int, np.ndarray]:
+        """The `probabilities` of the smaller crowds."""
+        smaller = list(self.smaller_crowds.values())
+        for name in {method, "pooled"} if self.scenario.review else {method}:
+            nested = METHODS[name].nested
+            if (
+                nested
+                and smaller
+                and len(self.answered)
+                and (name, smaller[0]) not in self._labelled
+            ):
+                for crowds, found in zip(smaller, nested(self.answers, smaller), strict=True):
+                    self._labelled[name, crowds] = self._on_production(found, self.listed)
+        return {size: self.probabilities(method, one) for size, one in self.smaller_crowds.items()}
+
+    @property
     def verdicts(self) -> np.ndarray:
         """Resamples x production tasks: what the expert says, or NaN."""
-        return self._verdicts(self.crowds, None)
+        return self._verdicts_on(self.crowds, None)
 
-    def _verdicts(self, crowds: Crowds, answers: Answers | None) -> np.ndarray:
-        method, truth = deciding_method(self.scenario), self.tasks.truth[: self.tasks.production]
-        by_method = {name: self._by_crowd(name, crowds, answers) for name in {"pooled", method}}
-        return expert_verdicts(
-            self.scenario, by_method["pooled"], by_method[method], truth, self.draws
-        )
+    def _verdicts_on(self, crowds: Crowds, answers: Answers | None) -> np.ndarray:
+        if crowds not in self._verdicts:
+            methods = "pooled", deciding_method(self.scenario)
+            belief, probability = (self._by_crowd(name, crowds, answers) for name in methods)
+            truth = self.tasks.truth[: self.tasks.production]
+            self._verdicts[crowds] = expert_verdicts(
+                self.scenario, belief, probability, truth, self.draws
+            )
+        return self._verdicts[crowds]
 
     def _by_crowd(self, method: str, crowds: Crowds, answers: Answers | None) -> np.ndarray:
-        """A task that a method cannot label stays at 0: a miss."""
-        if crowds is self.crowds and method in self._of_all_crowds:
-            return self._of_all_crowds[method]
+        if (method, crowds) in self._labelled:
+            return self._labelled[method, crowds]
         if not len(self.answered):
             return np.zeros((1, self.tasks.production))
-        answers, labelled, whole = answers or self.answers, self.listed, crowds is self.crowds
+        answers, labelled, voters = answers or self.answers, self.listed, crowds
         if len(self.answered) < len(labelled) and not METHODS[method].uses_scores:
             heard, labelled = self.answers.votes > 0, self.answered
             answers = answers.of_tasks(heard)
-            crowds = Crowds(crowds.rows, offsets(crowds.votes[heard]))
-        estimate = METHODS[method].estimate(answers, crowds)
-        probability = np.zeros((len(estimate.probability), self.tasks.production))
-        probability[:, labelled] = estimate.probability[:, : len(labelled)]
-        if whole:
+            voters = Crowds(crowds.rows, offsets(crowds.votes[heard]))
+        estimate = METHODS[method].estimate(answers, voters)
+        if crowds is self.crowds:
             self.notes += estimate.notes
-            self._of_all_crowds[method] = probability
-        return probability
+        self._labelled[method, crowds] = self._on_production(estimate.probability, labelled)
+        return self._labelled[method, crowds]
+
+    def _on_production(self, probability: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+        """A task that a method cannot label stays at 0: a miss."""
+        on_production = np.zeros((len(probability), self.tasks.production))
+        on_production[:, labelled] = probability[:, : len(labelled)]
+        return on_production
 
     def scores(self, probability: np.ndarray, threshold: float | None = None) -> Scores:
         """Averaged over resamples."""
-        threshold = threshold or self.scenario.threshold
-        by_resample = score_rows(probability[:, self.scored], self.truth, threshold)
-        return {metric: float(values.mean()) for metric, values in by_resample.items()}
+        return self.scores_of_each([probability], threshold)[0]
+
+    def scores_of_each(
+        self, probabilities: list[np.ndarray], threshold: float | None = None
+    ) -> list[Scores]:
+        rows = np.concatenate(probabilities)[:, self.scored]
+        by_row = score_rows(rows, self.truth, threshold or self.scenario.threshold)
+        means = np.reshape(list(by_row.values()), (len(by_row), len(probabilities), -1)).mean(
+            axis=2
+        )
+        return [dict(zip(by_row, one, strict=True)) for one in means.T.tolist()]
 
     def judgments_per_task(self, crowds: Crowds) -> float:
         return float(crowds.votes[: len(self.listed)].sum() / len(self.scored))
@@ -231,14 +267,18 @@ class Labelling:
     def individuals(self) -> Iterator[Record]:
         """Each person's scores on production tasks, averaged over people."""
         answers = self.answers
-        rows = sort_order(answers.worker[: answers.starts[len(self.listed)]], answers.workers)
-        starts = offsets(np.bincount(answers.worker[rows]))
-        truth = self.log.truth[answers.task[rows]]
+        rows = slice(answers.starts[len(self.listed)])
+        worker, truth = (
+            answers.worker[rows].astype(np.intp),
+            self.log.truth.repeat(answers.votes)[rows],
+        )
         given = {"mean": answers.value}
         if answers.slider:
             given["worker-llo"] = recalibrate_workers(answers).probability
         for method, values in given.items():
-            by_person = score_groups(values[rows], truth, starts, self.scenario.threshold)
+            by_person = score_groups(
+                values[rows], truth, worker, answers.workers, self.scenario.threshold
+            )
             for metric, scores in by_person.items():
                 known = scores[~np.isnan(scores)]
                 yield Record(

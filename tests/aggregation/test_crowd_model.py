@@ -11,7 +11,7 @@ from scipy.stats import beta, binom, binomtest
 
 from labelsim import analyse
 from labelsim.crowd import mixture
-from labelsim.crowd.groups import Groups, group_tasks
+from labelsim.crowd.groups import Groups, group_tasks, mean_signal
 from labelsim.crowd.likelihood import SIGNALS
 
 
@@ -144,7 +144,7 @@ def test_the_mixtures_slopes_are_those_of_finite_differences(seed):
 def test_grouping_keeps_the_expected_tasks_in_each_state(yeses):
     likelihood = votes_likelihood(5)[yeses].astype(np.float32)
     states = np.full((2, len(SIGNALS)), 0.5 / len(SIGNALS))
-    groups = group_tasks(likelihood, np.ones(len(yeses), bool), states)
+    groups = group_tasks(likelihood, mean_signal(likelihood), np.ones(len(yeses), bool), states)
     joint = likelihood * states
     expected = (joint / joint.sum(axis=(1, 2), keepdims=True)).sum(axis=0)
     found = np.tensordot(groups.tasks, groups.likelihood * states, 1)

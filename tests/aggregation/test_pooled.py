@@ -8,6 +8,7 @@ from labelsim.analysis.methods.pooled import pooled
 from labelsim.analysis.metrics import score
 from labelsim.crowd import folds
 from labelsim.crowd.answers import index_log
+from labelsim.crowd.growing import growing_probabilities
 from labelsim.workflows.aggregate import analyse
 
 
@@ -62,6 +63,35 @@ def test_workers_with_few_answers_lean_on_the_crowd(make_log):
     log = make_log(tasks=1000, prevalence=0.4, workers=1500)
     assert scores(log)["brier"] < 1.03 * scores(log, "crowd-llo")["brier"]
     assert scores(log)["brier"] < 0.8 * scores(log, "dawid-skene")["brier"]
+
+
+def test_strangers_sliders_tell_more_than_their_sides(make_log):
+    log = make_log(tasks=3000, slider=True)
+    log["worker"] = log["worker"] * len(log) + log.groupby("worker").cumcount() // 2
+    assert scores(log)["brier"] < 0.95 * scores(log.drop(columns="probability"))["brier"]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_few_truths_are_cross_fitted_blind_and_well(make_log, reverse):
+    log = make_log(tasks=3000, gold=120, votes=7)
+    log["label"] ^= reverse & (log["worker"] < 20)
+    by_crowd = aggregate(log)["crowd_probability"][:120]
+    assert np.mean((by_crowd > 0.5) == np.arange(120) % 2) > 0.7
+    flipped = log.assign(truth=log["truth"].where(log["task"] != 0, 1))
+    assert aggregate(flipped)["crowd_probability"][0] == by_crowd[0]
+
+
+@pytest.mark.parametrize("slider", [False, True])
+@pytest.mark.parametrize("gold", [0, 600])
+def test_growing_crowds_are_labelled_as_by_fits_of_their_own(make_log, gold, slider):
+    log = index_log(make_log(tasks=2000, votes=5, gold=gold, gold_votes=30, slider=slider))
+    answers, truth = log.answers, log.truth[gold:]
+    place = np.arange(len(answers.task)) - answers.starts[answers.task]
+    crowds = [answers.only(answers.on_gold | (place < votes)) for votes in (1, 3, 4)]
+    for crowd, quick in zip(crowds, growing_probabilities(crowds), strict=True):
+        own = pooled(crowd).probability[gold:]
+        assert np.abs(quick[gold:] - own).mean() < 0.03
+        assert score(quick[gold:], truth)["brier"] < 1.05 * score(own, truth)["brier"]
 
 
 @pytest.mark.parametrize("reversed_workers", [10, 14, 16, 20, 30])

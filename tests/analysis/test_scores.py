@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import expit
 from sklearn import calibration, metrics
 
 from labelsim.analysis.crowds import resample
 from labelsim.analysis.drift import criterion_by_trial, detection
 from labelsim.analysis.intervals import mean_interval, rate_interval, single_range
-from labelsim.analysis.metrics import bin_of, calibration_curve, score
+from labelsim.analysis.metrics import bin_of, calibration_curve, score, score_groups
 from labelsim.crowd.answers import index_log
 
 
@@ -29,6 +30,15 @@ def test_scores_match_scikit_learn(seed):
     curve = calibration_curve(probability, truth, 10)
     assert curve.observed[curve.share > 0] == pytest.approx(observed)
     assert ours["ece"] == pytest.approx(np.abs(observed - predicted) @ curve.share[curve.share > 0])
+
+
+@given(st.integers(0, 10_000), st.integers(1, 9))
+def test_each_groups_auc_matches_scikit_learn(seed, groups):
+    random = np.random.default_rng(seed)
+    truth, group = np.arange(20 * groups) % 2, np.arange(20 * groups) // 2 % groups
+    given = random.choice(random.normal(size=9), len(truth))
+    theirs = [metrics.roc_auc_score(truth[group == g], given[group == g]) for g in range(groups)]
+    assert score_groups(expit(given), truth, group, groups)["auc"] == pytest.approx(theirs)
 
 
 def test_bin_edges():

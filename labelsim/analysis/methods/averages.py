@@ -1,6 +1,7 @@
 """The mean answer, recalibrated on gold for each worker, for the crowd, or both."""
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,9 +12,14 @@ from labelsim.crowd.answers import UNKNOWN, Answers, offsets, sort_order
 from labelsim.crowd.classes.cells import vote_shares
 from labelsim.notes import Note
 
+_RECALIBRATED: WeakKeyDictionary[Answers, Estimate] = WeakKeyDictionary()
+"""One fit serves every method and crowd size, for as long as its answers are in use."""
+
 
 def recalibrate_workers(answers: Answers) -> Estimate:
     """Every answer, passed through its worker's own fit to their gold answers."""
+    if answers in _RECALIBRATED:
+        return _RECALIBRATED[answers]
     gold = np.flatnonzero(answers.on_gold)
     gold = gold[sort_order(answers.worker[gold], answers.workers)]
     starts = offsets(np.bincount(answers.worker[gold], minlength=answers.workers))
@@ -27,7 +33,8 @@ def recalibrate_workers(answers: Answers) -> Estimate:
         for status, remark in remarks.items()
         if (count := np.count_nonzero(fit.status == status))
     )
-    return Estimate(fit.apply(answers.value, answers.worker), notes)
+    _RECALIBRATED[answers] = Estimate(fit.apply(answers.value, answers.worker), notes)
+    return _RECALIBRATED[answers]
 
 
 def recalibrate_crowds(means: np.ndarray, votes: np.ndarray, gold_truth: np.ndarray) -> Estimate:

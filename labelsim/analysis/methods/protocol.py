@@ -1,6 +1,6 @@
 """What an aggregation method is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import wraps
 
@@ -30,6 +30,16 @@ class Method:
     """Whether it reads `Answers.score`, and so can label a task that nobody answered."""
     many_classes: bool = False
     """Whether it takes more than two classes. Its probabilities then have a last axis of them."""
+    nested: Callable[[Answers, list[Crowds]], list[np.ndarray]] | None = None
+    """A quicker way to the probabilities of several crowds, each of which holds the one before."""
+
+
+def datasets(answers: Answers, crowds: Crowds) -> Iterator[Answers]:
+    """Each resample's production answers, with every gold answer."""
+    for rows in crowds.rows.T:
+        kept = answers.on_gold.copy()
+        kept[rows] = True
+        yield answers.only(kept)
 
 
 def each_crowd(
@@ -48,11 +58,7 @@ def each_crowd(
         if len(crowds.rows) == len(answers.task):
             estimates = [estimate(answers)] * crowds.rows.shape[1]
         else:
-            estimates = []
-            for rows in crowds.rows.T:
-                kept = answers.on_gold.copy()
-                kept[rows] = True
-                estimates.append(estimate(answers.only(kept)))
+            estimates = [estimate(some) for some in datasets(answers, crowds)]
         return Estimate(np.stack([one.probability for one in estimates]), estimates[0].notes)
 
     return Method(estimate_all, needs_slider, uses_scores, many_classes)
