@@ -67,7 +67,7 @@ def group_tasks(
     states: np.ndarray | None = None,
     cell: np.ndarray | None = None,
 ) -> Groups:
-    """Group the marked `tasks` by mean `signal` and `cell`. `states` is their distribution, if known.
+    """Group the marked `tasks` by mean `signal` and `cell`. `states` is their distribution.
 
     A group's likelihood is the mean of its tasks', each over its chance under `states`. That is
     the likelihood of knowing only the group, so merging loses a little detail and adds no bias.

@@ -22,14 +22,12 @@ def growing_probabilities(logs: Iterable[Answers]) -> Iterator[np.ndarray]:
     model, learned_from = None, 0
     for answers in logs:
         checked = answers.votes @ answers.checked
-        if model is None or checked > GROWTH * learned_from:
+        quick = _reweighted(model, answers) if model and checked <= GROWTH * learned_from else None
+        if quick is None:
             model, learned_from = CrowdModel.fit(answers), checked
             yield model.probability
-        elif (quick := _reweighted(model, answers)) is not None:
-            yield quick
         else:
-            model = CrowdModel.fit(answers, model.evidence.judges.weigh(answers))
-            yield model.probability
+            yield quick
 
 
 def _reweighted(model: CrowdModel, answers: Answers) -> np.ndarray | None:
