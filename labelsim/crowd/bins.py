@@ -81,7 +81,7 @@ def _rank_levels(answers: Answers, known: np.ndarray) -> tuple[np.ndarray, np.nd
     slides = np.bincount(worker, (surest_no < level) & (level < surest_yes), answers.workers) > 0
     known = known & slides
     person = (slides + known * known.cumsum()).astype(np.int32)
-    shape = (2 + np.count_nonzero(known), 2, _LEVELS_PER_SIDE)
+    shape = (2 + int(known.sum()), 2, _LEVELS_PER_SIDE)
     cells = person.take(worker) * (2 * _LEVELS_PER_SIDE) + level
     used = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
     crowd = used[1:].sum(axis=0) + 1e-9
