@@ -33,8 +33,8 @@ PREVALENCES, PREVALENCE_SPREAD = np.linspace(-9, 7, 17), 0.55
 PREVALENCE_PRIOR = np.array([0.6, 2.0])
 """A beta that leans to the rare, or a weak crowd's stream could pass for all positive."""
 ROUNDS, SETTLED, NEGLIGIBLE = 14, 0.02, 9.0
-"""Newton's method ends when no prevalence gains SETTLED in log-density, and drops those that lie
-NEGLIGIBLE below the best."""
+"""Newton's method leaves a prevalence once it gains less than SETTLED in log-density, and drops
+those that lie NEGLIGIBLE below the best."""
 DRAWS = 600
 
 
@@ -102,6 +102,8 @@ class _Data:
 
     seen: Groups
     picked: Groups
+    picked_for: np.ndarray
+    """Per group that was seen: its place in `picked`, which many share."""
     scores: ScoreLikelihood | None
     """Its parameters follow the mixture's."""
 
@@ -109,15 +111,20 @@ class _Data:
         """For each row: the log-density, a step uphill, and the information there."""
         classes, tasks = _Classes(parameters, centres), self.seen.tasks
         slopes, states = classes.slopes(), classes.states[:, :, None]
-        seen, picked = self._likelihoods(parameters)
+        models = self.scores.at(parameters[:, _PARAMETERS:]) if self.scores else None
+        seen, picked = (
+            models.likelihood(groups) if models else groups.likelihood.reshape(-1, _STATES)
+            for groups in (self.seen, self.picked)
+        )
         chances = seen @ states, picked @ states
-        height = np.log(chances[0] / chances[1])[..., 0] @ tasks - (parameters**2).sum(axis=1) / 2
-        surprise = (seen / chances[0] - picked / chances[1]) * states.mT
+        by_group = np.log(chances[0] / chances[1][:, self.picked_for])[..., 0]
+        height = by_group @ tasks - (parameters**2).sum(axis=1) / 2
+        seen, picked = seen * states.mT, picked * states.mT
+        surprise = seen / chances[0] - (picked / chances[1]).take(self.picked_for, axis=1)
         gradients = surprise @ slopes
-        if self.scores:
-            models = self.scores.at(parameters[:, _PARAMETERS:])
-            by_scores = models.gradient(self.seen, classes.states, seen * states.mT)
-            by_scores -= models.gradient(self.picked, classes.states, picked * states.mT)
+        if models:
+            by_scores = models.gradient(self.seen, classes.states, seen)
+            by_scores -= models.gradient(self.picked, classes.states, picked)[:, self.picked_for]
             gradients = np.dstack([gradients, by_scores])
         information = gradients.mT @ (gradients * tasks[:, None]) + np.eye(parameters.shape[1])
         # States that are expected but not seen add curvature that no group's gradient shows.
@@ -126,13 +133,6 @@ class _Data:
         gradient = tasks @ gradients - parameters
         step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         return height, step, information
-
-    def _likelihoods(self, parameters: np.ndarray) -> list[np.ndarray]:
-        """(Rows x) groups x states, of what was seen and of what it was picked for."""
-        if not self.scores:
-            return [groups.likelihood.reshape(-1, _STATES) for groups in (self.seen, self.picked)]
-        models = self.scores.at(parameters[:, _PARAMETERS:])
-        return [models.likelihood(groups) for groups in (self.seen, self.picked)]
 
 
 class _Peaks(NamedTuple):
@@ -151,8 +151,10 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
     `picked` has the same groups as `seen`, with the likelihood of what they were picked for.
     `scores` are rival accounts of a model's scores, which are equally likely beforehand.
     """
-    accounts = [_Data(seen, picked, account) for account in scores] or [_Data(seen, picked, None)]
-    peaks = [_climb(data) for data in accounts]
+    rows = np.column_stack([picked.likelihood.reshape(-1, _STATES), picked.cell])
+    fresh = np.diff(rows, axis=0, prepend=-1).any(axis=1)
+    picked = Groups(picked.likelihood[fresh], picked.tasks[fresh], picked.cell[fresh])
+    peaks = [_climb(_Data(seen, picked, fresh.cumsum() - 1, one)) for one in scores or [None]]
     centres, modes, root, log_mass = map(np.concatenate, zip(*peaks, strict=True))
     mass = np.exp(log_mass - log_mass.max()).cumsum()
     row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
@@ -164,7 +166,7 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
         states = np.concatenate(
             [
                 scores[number]
-                .at(drawn[account == number, _PARAMETERS:])
+                .at(drawn[account == number, _PARAMETERS:].astype(np.float32))
                 .by_cell(states[account == number])
                 for number in np.unique(account)
             ]
@@ -174,24 +176,27 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
 
 def _climb(data: _Data) -> _Peaks:
     size = _PARAMETERS + (data.scores.parameters if data.scores else 0)
-    centres, modes = PREVALENCES, np.zeros((len(PREVALENCES), size))
-    (height, step, information), stride = data.newton(modes, centres), np.ones(len(centres))
+    rows, modes = np.arange(len(PREVALENCES)), np.zeros((len(PREVALENCES), size))
+    (height, step, information), stride = data.newton(modes, PREVALENCES), np.ones(len(rows))
     for _ in range(ROUNDS):
-        moved = modes + stride[:, None] * step
-        there = data.newton(moved, centres)
-        gain = there[0] - height
+        moved = modes[rows] + stride[:, None] * step[rows]
+        there = data.newton(moved, PREVALENCES[rows])
+        gain = there[0] - height[rows]
         better = gain > 0
         for old, new in zip((modes, height, step, information), (moved, *there), strict=True):
-            old[better] = new[better]
+            old[rows[better]] = new[better]
         stride = np.where(better, np.minimum(1.5 * stride, 1.5), stride / 3)
         # One that is still climbing fast may yet catch up.
-        kept = height + 3 * np.abs(gain) > height.max() - NEGLIGIBLE
-        centres, modes, height, step, stride, information = (
-            values[kept] for values in (centres, modes, height, step, stride, information)
-        )
-        if np.abs(gain[kept]).max() < SETTLED:
+        matters = height[rows] + 3 * np.abs(gain) > height.max() - NEGLIGIBLE
+        climbing = matters & (np.abs(gain) > SETTLED)
+        rows, stride = rows[climbing], stride[climbing]
+        if not len(rows):
             break
 
+    kept = height > height.max() - NEGLIGIBLE
+    centres, modes, height, information = (
+        values[kept] for values in (PREVALENCES, modes, height, information)
+    )
     root = np.linalg.cholesky(information)
     log_prior = PREVALENCE_PRIOR @ log_expit([centres, -centres])
     log_mass = height + log_prior - np.log(np.linalg.diagonal(root)).sum(axis=1)

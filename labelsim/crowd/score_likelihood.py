@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from labelsim.crowd.groups import Groups
 from labelsim.crowd.likelihood import SIGNALS, smooth_terms
@@ -40,7 +39,7 @@ SHARE_SPREAD = 1.5
 PULL, PULL_SPREAD, PULL_BLUR = 1.0, 0.9, 0.5
 """How far a suggestion moves the signal: its median, the deviation of its logarithm, and how much
 it differs between tasks."""
-_STEP = 1e-4
+_STEP, _FLOOR = 1e-4, 25
 _STATES = 2 * len(SIGNALS)
 
 
@@ -80,35 +79,43 @@ class ScoreModels:
 
     def __init__(self, form: ScoreLikelihood, parameters: np.ndarray) -> None:
         self.form, self.parameters = form, parameters
-        chances = softmax(form.centre + np.tensordot(parameters, form.design, (1, 2)), axis=1)
-        self.chances = np.insert(chances, 0, 1, axis=1)
+        design = form.design.reshape(-1, form.parameters).astype(parameters.dtype, copy=False)
+        logits = (parameters @ design.T).reshape(-1, *form.centre.shape)
+        logits += form.centre.astype(parameters.dtype)
+        self.chances = np.ones((len(logits), form.bins, _STATES), parameters.dtype)
+        self.chances[:, 1:] = _softmax(logits)
         """Rows x bins x states, beginning with the certainty of having no score."""
 
     @cached_property
     def moves(self) -> np.ndarray:
-        """Rows x pushes x SIGNALS x SIGNALS: where people's signal goes, from their own."""
+        """Rows x pushes but the first x SIGNALS x SIGNALS: to people's signal, from their own."""
         pull = PULL * np.exp(PULL_SPREAD * self.parameters[:, :1])
-        target = SIGNALS + (pull * self.form.pushes[1:])[:, :, None]
-        moves = softmax(-0.5 * ((SIGNALS - target[..., None]) / PULL_BLUR) ** 2, axis=3)
-        return np.insert(moves, 0, np.eye(len(SIGNALS)), axis=1)
+        gaps = np.subtract.outer(SIGNALS, SIGNALS).astype(pull.dtype)
+        misses = gaps - (pull * self.form.pushes[1:]).astype(pull.dtype)[:, :, None, None]
+        return _softmax(misses**2 * (-0.5 / PULL_BLUR**2))
 
     def likelihood(self, groups: Groups) -> np.ndarray:
         """Rows x groups x states: the chance of each group's answers and score."""
         push, place = np.divmod(groups.cell, self.form.bins)
-        likelihood = self.chances[:, place]
-        for number in range(len(self.form.pushes)):
+        likelihood = np.tile(groups.likelihood.reshape(-1, _STATES), (len(self.chances), 1, 1))
+        for number in np.unique(push[push > 0]):
             own = groups.likelihood[push == number].reshape(-1, len(SIGNALS))
-            moved = own @ self.moves[:, number].mT if number else own[None]
-            likelihood[:, push == number] *= moved.reshape(len(moved), -1, _STATES)
+            moved = own @ self.moves[:, number - 1]
+            likelihood[:, push == number] = moved.reshape(len(moved), -1, _STATES)
+        likelihood *= self.chances.take(place, axis=1)
         return likelihood
 
     def gradient(self, groups: Groups, states: np.ndarray, joint: np.ndarray) -> np.ndarray:
         """Rows x groups x parameters, of each group's log-chance, the sum of `joint`'s states."""
         place, chance = groups.cell % self.form.bins, joint.sum(axis=2, keepdims=True)
-        usual = np.einsum("rbs,bsp->rsp", self.chances[:, 1:], self.form.design, optimize=True)
-        posterior, gradient = joint / chance, np.zeros((*joint.shape[:2], self.form.parameters))
-        for number, design in enumerate(self.form.design, start=1):
-            gradient[:, place == number] = posterior[:, place == number] @ (design - usual)
+        usual = (self.chances[:, 1:].transpose(2, 0, 1) @ self.form.design.swapaxes(0, 1)).swapaxes(
+            0, 1
+        )
+        posterior = joint * ((place > 0)[:, None] / chance)
+        gradient = posterior @ -usual
+        for number in np.unique(place[place > 0]):
+            own = np.flatnonzero(place == number)
+            gradient[:, own] += posterior.take(own, axis=1) @ self.form.design[number - 1]
         if len(self.form.pushes) > 1:
             harder = self.form.at(self.parameters + _STEP * np.eye(1, self.form.parameters))
             changed = harder.likelihood(groups) @ states[:, :, None]
@@ -117,5 +124,14 @@ class ScoreModels:
 
     def by_cell(self, states: np.ndarray) -> np.ndarray:
         """Rows x cells x states: the chance of each bin, class and signal as people gave it."""
-        joint = (self.chances * states[:, None]).reshape(len(states), 1, -1, len(SIGNALS))
-        return (joint @ self.moves).reshape(len(states), -1, _STATES)
+        joint = self.chances * states.astype(self.chances.dtype)[:, None]
+        moved = joint.reshape(len(states), 1, -1, len(SIGNALS)) @ self.moves.mT
+        return np.hstack([joint, moved.reshape(len(states), -1, _STATES)])
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """In place, along the last axis but one. The floor keeps clear of slow denormal numbers."""
+    logits -= logits.max(axis=-2, keepdims=True)
+    np.exp(np.maximum(logits, -_FLOOR, out=logits), out=logits)
+    logits /= logits.sum(axis=-2, keepdims=True)
+    return logits
