@@ -154,7 +154,8 @@ def fit_mixture(seen: Groups, picked: Groups, scores: Sequence[ScoreLikelihood] 
     rows = np.column_stack([picked.likelihood.reshape(-1, _STATES), picked.cell])
     fresh = np.diff(rows, axis=0, prepend=-1).any(axis=1)
     picked = Groups(picked.likelihood[fresh], picked.tasks[fresh], picked.cell[fresh])
-    peaks = [_climb(_Data(seen, picked, fresh.cumsum() - 1, one)) for one in scores or [None]]
+    accounts: Sequence[ScoreLikelihood | None] = scores or (None,)
+    peaks = [_climb(_Data(seen, picked, fresh.cumsum() - 1, one)) for one in accounts]
     centres, modes, root, log_mass = map(np.concatenate, zip(*peaks, strict=True))
     mass = np.exp(log_mass - log_mass.max()).cumsum()
     row = np.searchsorted(mass / mass[-1], (np.arange(DRAWS) + 0.5) / DRAWS)
