@@ -1,18 +1,24 @@
 """`reproduce`: one paper, by name."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from labelsim.engine.runner import Runner
 from labelsim.logs.errors import InputError
+from labelsim.papers.dropout.claims import CLAIMS as DROPOUT_CLAIMS
 from labelsim.papers.dropout.reproduction import reproduce_dropout
+from labelsim.papers.prevalence.claims import CLAIMS as PREVALENCE_CLAIMS
+from labelsim.papers.prevalence.networks import CLAIMS as NETWORK_CLAIMS
 from labelsim.papers.prevalence.networks import reproduce_cnn
 from labelsim.papers.prevalence.reproduction import reproduce_prevalence
 from labelsim.papers.result import Reproduction
 from labelsim.progress import Progress
+from labelsim.report.claims import with_first_screen
 from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.workflows.studies import open_study
 
 PAPERS = ("prevalence", "dropout")
+_CLAIMS = PREVALENCE_CLAIMS | NETWORK_CLAIMS | DROPOUT_CLAIMS
 
 
 def reproduce(
@@ -53,6 +59,8 @@ def reproduce(
         progress=progress,
     ) as (runner, target):
         reproduction = _reproduce(paper, folder, cnn, seed, runner)
+        report = with_first_screen(reproduction.report, reproduction.scorecard, _CLAIMS)
+        reproduction = replace(reproduction, report=report)
         if target is not None:
             reproduction.write(target)
     return reproduction

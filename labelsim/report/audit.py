@@ -15,6 +15,8 @@ from labelsim.report.numerals import count, count_between, count_of, percent
 if TYPE_CHECKING:
     from labelsim.report.page import Report
 
+LOOSE = 0.3
+"""How far above the miss rate its bound may lie before that is the caveat."""
 _MEASURES = {
     "prevalence": "Tasks that are positive",
     "miss_rate": "Positives labelled negative (misses)",
@@ -55,8 +57,14 @@ class Audit:
     @property
     def caveats(self) -> list[str]:
         """The gravest first."""
+        estimate, _, most = self.estimates.loc["miss_rate"]
+        loose = (
+            f"So few checks say little about misses: up to {most:.0%} of the positives could be "
+            "missed. A larger audit would narrow that."
+        )
         return [
             *reversed(self.notes),
+            *[loose] * bool(most - estimate > LOOSE),
             "The bounds assume that the expert is right, and that this sample was not chosen "
             "among several.",
         ]
@@ -85,8 +93,8 @@ class Audit:
             f"{most:,.0f}."
         )
         false_alarms = (
-            f"Of the {self.flagged:,} labelled positive, about {count(wrong)} are false alarms "
-            f"({low:,.0f} to {high:,.0f})."
+            f"Of the {self.flagged:,} labelled positive, about {count(found)} are right and "
+            f"{count_between(wrong, low, high)} are false alarms."
         )
         tasks = counted(self.tally.tasks.sum() + len(self.reviews), "task")
         checked = f"An expert checked {self.tally.checked.sum():,} of {tasks}."
@@ -115,7 +123,10 @@ def forecast_findings(expected: pd.DataFrame, size: int, tasks: int) -> list[str
             f"That is a miss rate below {percent(miss_rate['high'])}, with a prevalence between "
             f"{percent(prevalence['low'])} and {percent(prevalence['high'])}.",
         ),
-        "This forecast takes the labels' probabilities as right. The audit itself will not.",
+        "That bound says little. To size an audit for the bound that you need, give "
+        "--max-miss-rate in place of --size."
+        if miss_rate["high"] - miss_rate["estimate"] > LOOSE
+        else "This forecast takes the labels' probabilities as right. The audit itself will not.",
     ]
 
 

@@ -37,6 +37,7 @@ from labelsim.planner.space import Policy, branches
 from labelsim.planner.trials import limits_of, order_of, play, reseeded, under_rule
 from labelsim.progress import Progress
 from labelsim.report.plan.caveats import caveats
+from labelsim.report.plan.decision import decision
 from labelsim.report.plan.findings import findings, robustness
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
@@ -44,11 +45,10 @@ from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.schema import Scenario
 from labelsim.sim.tasks import positives_among
 from labelsim.workflows.audit import draw_audit
+from labelsim.workflows.reported import Reported
 from labelsim.workflows.studies import open_study, scenario_inputs
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from labelsim.report.page import Report
 
 MAX_TASKS = 200_000
@@ -62,7 +62,7 @@ _FILES = ("recommended.toml", "recommendation.txt", "report.html", *(f"{t}.csv" 
 _ONE_CROWD = {"labels.resamples": 1, "labels.sizes": None}
 
 
-class Plan(PlanTables):
+class Plan(PlanTables, Reported):
     """A plan's tables, with the sentences, figures and page that are made from them."""
 
     def __repr__(self) -> str:
@@ -75,22 +75,16 @@ class Plan(PlanTables):
 
     @cached_property
     def findings(self) -> list[str]:
-        """What to do and what it gains, in sentences."""
-        return list(findings(self))
+        return [decision(self), *findings(self)]
 
     @cached_property
     def caveats(self) -> list[str]:
         return list(caveats(self))
 
-    @cached_property
-    def report(self) -> "Report":
+    def _report(self) -> "Report":
         from labelsim.report.plan.page import plan_report
 
         return plan_report(self)
-
-    @property
-    def figures(self) -> dict[str, "Figure"]:
-        return self.report.figures
 
 
 def plan(

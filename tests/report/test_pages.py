@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import labelsim
+from labelsim.report.claims import with_first_screen
+from labelsim.report.page import Report
 
 SMALL = {"replicates": 2, "tasks.count": 100, "gold.count": 60, "crowd.people.count": 12}
 SMALL["contest.min_trials"] = 0
@@ -126,3 +128,13 @@ def test_many_classes_and_their_certificate(tmp_path):
     truth[(truth != "c").idxmax()] = "c"
     page = labelsim.certificate(result.labels, sample.assign(truth=truth), positive="c")
     assert "miss about 1 of 31 positives" in written(page, tmp_path)[0]
+
+
+def test_a_reproduction_opens_with_the_claims_that_hold(tmp_path):
+    card = pd.DataFrame({"claim": [*"AABCDEFG"], "verdict": ["misses"] + 7 * ["holds"]})
+    report = with_first_screen(Report("A paper", ["old"], [], ["Fitted."]), card, {"A": "Odd"})
+    first, _ = written(report, tmp_path)
+    assert "6 of the paper's 7 claims hold" in first and "of 8 checks, 7 hold. A misses." in first
+    [plot] = report.figures["claims"].axes
+    said = [text.get_text().strip() for text in plot.texts]
+    assert said == ["A. Odd", "1 of 2", "The other 6 claims", "6 of 6"]

@@ -100,6 +100,7 @@ def test_from_a_study_to_the_end_of_a_job():
         output, "Best of 2 options", "Caveat: ", "The crowd's labels", "Report: ", "Next"
     )
     planned = say(*suggested(output))
+    assert in_order(planned, "Buy 3 answers per task", "Caveat: ", "Scenario: ", "Next")
     assert labelsim.load_scenario(there("out/plan/recommended.toml")).costs.miss == 3
     say(*suggested(planned))
 
@@ -109,7 +110,8 @@ def test_from_a_study_to_the_end_of_a_job():
     known.query("gold")[["task", "truth"]].to_csv("gold.csv", index=False)
     first = say(*suggested(planned, 0), "--size", 500, "--header")
     assert in_order(first, "Go on: post", "Batch: ", "Next")
-    contest[["task", "worker", "label"]].to_csv("answers.csv", index=False)
+    answers = known[["task"]].assign(label=known["truth"].astype(int))
+    pd.concat(answers.assign(worker=name) for name in "abc").to_csv("answers.csv", index=False)
     last = say(*suggested(first))
     assert in_order(last, "Stop: ", "Caveat: ", "Labels: ", "Next")
     assert "Sample: " in say(*suggested(last))

@@ -12,6 +12,14 @@ from labelsim.analysis.intervals import mean_interval, rate_interval
 from labelsim.papers.dropout.experiment import HEURISTICS, STRATEGIES, DropoutRuns, Treatment
 from labelsim.papers.scorecard import Check
 
+CLAIMS = {
+    "D1": "Drop-out helps a learner that asks about uncertain tasks",
+    "D2": "It helps one that also prefers typical tasks",
+    "D3": "It helps on most tables",
+    "D4": "It adds more for the first kind of learner",
+    "D5": "It adds more where people follow a tree of cues",
+    "D6": "It lifts most of the example's learning curve",
+}
 SIGNIFICANCE = 0.05
 CURVE_TABLE = "car"
 

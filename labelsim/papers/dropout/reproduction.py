@@ -82,9 +82,13 @@ def reproduce_dropout(data: Path | None, runner: Runner, seed: int = 1) -> Repro
         worlds_finding(tables["assumptions"], tables["rule"]),
         *_control_findings(tables["controls"]),
     ]
-    caveats = ["These are the bundled tables, not the paper's; --data names a folder of others."]
+    caveats = [
+        "The paper leaves much open, and names only three of its ten tables. This verdict is for "
+        "one reading of it, fixed before any result was seen, on "
+        + ("the tables that you gave." if data else "the bundled tables; --data names others.")
+    ]
     title = "A drop-out mechanism for active learning, simulated"
-    return Reproduction(card, Report(title, findings, parts, [] if data else caveats), tables)
+    return Reproduction(card, Report(title, findings, parts, caveats), tables)
 
 
 def _per_table(experiment: DropoutRuns) -> pd.DataFrame:

@@ -32,6 +32,14 @@ from labelsim.scenarios.schema import Scenario
 # One crowd per contest, so that a network is compared with the very labels that it learned from.
 _ONE_CROWD = {"labels.resamples": 1}
 _PAPER_REPEATS = {"model.tuning_repeats": 6, "model.repeats": 20}
+CLAIMS = {
+    "C1": "A network misses more after 20% gold than after 50%",
+    "C2": "It misses more from yes/no labels than from sliders",
+    "C3": "It misses least after crowd recalibration",
+    "C4": "It misses less than its labels do, except with rEB",
+    "C5": "Its calibration follows that of its labels",
+    "C6": "It is worse calibrated than its labels",
+}
 
 
 def reproduce_cnn(

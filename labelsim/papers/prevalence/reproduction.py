@@ -38,14 +38,14 @@ def reproduce_prevalence(data: Path | None, runner: Runner, seed: int = 1) -> Re
     studies = Studies(conditions({"seed": seed}), runner)
     card = scorecard(claims.prevalence_checks(studies))
     roles = (
-        f"The default crowd was fitted to {', '.join(claims.FITTED)}, on another seed. "
-        "The rest follow from those, or were in view when the model's form and its held values "
-        "were chosen, so none is a prediction."
+        "None of these is a prediction. The simulated crowd was fitted to "
+        f"{', '.join(claims.FITTED)} (on another seed), and the other claims were in view when it "
+        "was designed."
     )
     parts = [*_study1(studies), *_study2(studies), *people_parts, Part("Every check", table=card)]
     title = "Epping et al.: cognitive bias in labelling for rare events, simulated"
     report = Report(
-        title, [verdict_sentence(card), roles, *people_findings], [_overview(card), *parts]
+        title, [verdict_sentence(card), *people_findings], [_overview(card), *parts], [roles]
     )
     return Reproduction(card, report, tables)
 

@@ -26,9 +26,9 @@ class Bar(NamedTuple):
 
 @styled
 def named_bars(
-    bars: Sequence[Bar], colours: Mapping[str, str], x_title: str = "", legend: bool = True
+    bars: Sequence[Bar], colours: Mapping[str, str], x_title: str | None = "", legend: bool = True
 ) -> Figure:
-    """`colours` names the segments. One alone needs no legend."""
+    """`colours` names the segments; one alone needs no legend. No `x_title` means no scale."""
     legend &= len(colours) > 1
     names = [fill(bar.name, 54 if bar.chosen else 62, max_lines=3, placeholder="…") for bar in bars]
     places = np.cumsum([name.count("\n") + 2.5 for name in names]) - 0.75
@@ -46,10 +46,11 @@ def named_bars(
     for text in plot.texts:
         text.set_in_layout(False)
     room = np.clip([0.97 - 0.0145 * len(bar.note) for bar in bars], 0.3, 1)
-    plot.set(xlim=(0, (ends / room).max() or 1), ylim=(places[-1] + 0.8, 0), xlabel=x_title)
+    plot.set(xlim=(0, (ends / room).max() or 1), ylim=(places[-1] + 0.8, 0), xlabel=x_title or "")
     plot.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     plot.xaxis.set_major_formatter("{x:,.10g}")
     plot.set_yticks([])
+    plot.xaxis.set_visible(x_title is not None)
     plot.grid(False)
     plot.spines["left"].set_visible(False)
     if legend:

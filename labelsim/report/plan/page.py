@@ -11,6 +11,7 @@ from labelsim.report.figures.plans import contest_scatter, frontier_figure
 from labelsim.report.numerals import amount, percent
 from labelsim.report.page import Part, Report
 from labelsim.report.plan.caveats import caveats
+from labelsim.report.plan.decision import decision, why
 from labelsim.report.plan.findings import assumptions, describe_pilot, recommendation, robustness
 from labelsim.scenarios.files import scenario_text
 
@@ -53,7 +54,8 @@ def plan_report(plan: PlanTables) -> Report:
         ),
         Part("The scenario to run", code=scenario_text(plan.scenario)),
     ]
-    return Report(plan.scenario.name or "", list(recommendation(plan)), parts, list(caveats(plan)))
+    said = [decision(plan), *recommendation(plan)]
+    return Report(plan.scenario.name or "", said, parts, list(caveats(plan)), why(plan))
 
 
 def comparison(plan: PlanTables) -> pd.DataFrame:
