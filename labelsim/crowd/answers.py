@@ -123,8 +123,9 @@ class Answers:
         )
 
     def only(self, rows: np.ndarray) -> "Answers":
-        """Keep the rows that a mask marks. Tasks and workers keep their numbers."""
-        rows = np.flatnonzero(rows)  # once, which is quicker than masking each column
+        """Keep these rows, given as numbers or a mask. Tasks and workers keep their numbers."""
+        if rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # once, which is quicker than masking each column
         return replace(
             self,
             task=self.task.take(rows),
