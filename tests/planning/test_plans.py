@@ -138,7 +138,11 @@ def test_it_writes_its_files_and_figures(limited):
     assert found.findings[0] in (folder / "recommendation.txt").read_text()
     assert len(pd.read_csv(folder / "frontier.csv")) == len(found.frontier)
     assert all(isinstance(figure, Figure) for figure in found.figures.values())
-    assert {file.stem for file in (folder / "figures").iterdir()} == {"decision", "contests", "frontier"}
+    assert {file.stem for file in (folder / "figures").iterdir()} == {
+        "decision",
+        "contests",
+        "frontier",
+    }
 
 
 def test_a_sweep_is_left_out_and_that_is_said(small):
