@@ -45,13 +45,28 @@ def speed() -> None:
     for name, log in logs.items():
         gold = log.groupby("task")["truth"].first().dropna().astype(int) if "truth" in log else None
         peer = DawidSkene()
-        seconds = best_seconds(partial(peer.fit_predict_proba, log, gold), 1)
+        seconds = best_seconds(partial(peer.fit_predict_proba, log, gold), 2)
         rival = f"crowd-kit ({len(peer.loss_history_)} rounds)"
+        print(f"aggregate, 500,000 answers, {name}")
         for method in ("dawid-skene", "pooled"):
-            ours = best_seconds(partial(labelsim.aggregate, log, method))
-            show_ratio(f"aggregate, {method}, 500,000 answers, {name}", ours, seconds, rival)
+            ours = best_seconds(partial(labelsim.aggregate, log, method), 5)
+            show_ratio(f"  {method}", ours, seconds, rival)
         fit = best_seconds(partial(dawid_skene, index_log(log).answers))
         show_ratio("  the Dawid-Skene fit alone", fit, seconds, rival)
+
+
+def width() -> None:
+    """The grid of worker types must not cost a wide crowd much more than a narrow one."""
+    seconds = {}
+    for workers in (200, 6000, 25_000):
+        log = simulated_log(60_000, workers, 100)
+        sureness = np.random.default_rng(1).uniform(0.02, 1, len(log))
+        log["probability"] = 0.5 + (log["label"] - 0.5) * sureness
+        seconds[workers] = best_seconds(partial(labelsim.aggregate, log), 5)
+        print(
+            f"pooled, 60,000 slider answers, 100 gold, {workers:,} workers: "
+            f"{seconds[workers]:.3f} s, {seconds[workers] / seconds[200]:.1f} times as long"
+        )
 
 
 def memory() -> None:
@@ -72,5 +87,6 @@ if __name__ == "__main__":
     only = parser.parse_args().only
     if only != "memory":
         speed()
+        width()
     if only != "speed":
         memory()

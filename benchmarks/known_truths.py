@@ -74,7 +74,8 @@ def ways_of_picking(data: Path, names: tuple[str, ...], random: np.random.Genera
     table = pd.DataFrame(rows, columns=["picked", "stream", "log", "with", "without"])
     sums = table.groupby(["picked", "stream", "log"], sort=False).sum()
     ratios = (sums["with"] / sums["without"]).groupby(["picked", "stream"], sort=False)
-    print(f"\nThe other tasks' Brier score over that with no truth, on {', '.join(names)}")
+    print(f"\n{'Held out' if names == HELD_OUT else 'Development'}: {', '.join(names)}")
+    print("The other tasks' Brier score over that with no truth")
     print(ratios.agg(["mean", "max"]).unstack().swaplevel(axis=1).sort_index(axis=1).round(2))
 
 
@@ -92,7 +93,9 @@ def show(case: str, log: pd.DataFrame, truth: pd.Series, **options: object) -> N
     read = (
         f"; {len(known)} truths read as {', '.join(known['source'].unique())}" if len(known) else ""
     )
-    print(f"{case}: {labels['label'].sum()} labelled positive, {truth.sum()} real; {stated}{read}")
+    print(
+        f"{case}: {labels['label'].sum()} labelled positive, {truth.sum()} real{read}\n  {stated}"
+    )
 
 
 def hard_cases(data: Path, random: np.random.Generator) -> None:

@@ -150,12 +150,13 @@ def simulated_log(answers: int, workers: int, classes: int, shared: float) -> pd
 
 
 def speed() -> None:
+    print("500,000 answers of 10 classes")
     for errors, shared in (("independent", 0), ("shared", 1)):
         log = simulated_log(500_000, 1000, 10, shared)
         peer = best_seconds(partial(crowd_kit, log), 2)
         for method in ("dawid-skene", "pooled"):
             seconds = best_seconds(partial(labelsim.aggregate, log, method), 5)
-            job = f"{method}, 500,000 answers, 10 classes, {errors} errors"
+            job = f"{method}, {errors} errors"
             show_ratio(job, seconds, peer, "crowd-kit")
 
 

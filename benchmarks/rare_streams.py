@@ -88,10 +88,13 @@ def on_real_logs(data: Path, names: tuple[str, ...], seed: int, rivals: bool) ->
     holding = by_log.groupby(["gold", "method"], sort=False)[["held", "miss rate held"]].mean()
     shown = by_log.xs(SHOWN_PREVALENCE, level="prevalence")
     sizes = shown.groupby(["gold", "method"], sort=False)[["error", "width"]].mean()
-    print(f"\n{', '.join(names)}: intervals that hold, then error and width at 3%")
+    print(f"\n{'Held out' if names == HELD_OUT else 'Development'}: {', '.join(names)}")
+    print("The share of intervals that hold, then the prevalence's error and width at 3%")
     print(holding.join(sizes).round(3).to_string())
+    print(f"{OURS}'s error at 3%, by log")
     print(shown.xs(OURS, level="method")["error"].unstack().round(3).to_string())
     by_prevalence = by_log.xs(OURS, level="method").groupby(["gold", "prevalence"], sort=False)
+    print(f"{OURS}'s intervals that hold, by prevalence")
     print(by_prevalence[["held", "miss rate held"]].mean().unstack().round(2), flush=True)
 
 

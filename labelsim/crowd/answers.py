@@ -52,7 +52,7 @@ class Answers:
     @cached_property
     def on_gold(self) -> np.ndarray:
         """Per row: whether it answers a gold task."""
-        return np.repeat(self.gold_truth != UNKNOWN, self.votes)
+        return (self.gold_truth != UNKNOWN).take(self.task)
 
     @cached_property
     def votes(self) -> np.ndarray:
