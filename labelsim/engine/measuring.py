@@ -139,7 +139,7 @@ def _shortfalls(labelling: Labelling, outcome: Outcome) -> Iterator[Note]:
     if left_out := outcome.collected - len(outcome.table):
         yield Note(
             "{} paid answers were left out, because their authors were removed or gave fewer than "
-            "{} trials.",
+            "{} trials (contest.min_trials).",
             left_out,
             scenario.contest.min_trials,
         )

@@ -113,7 +113,11 @@ def clean(
         notes.append(
             Dropped(
                 "Dropped {}: a person's first answer to a task counts"
-                + (", or for half of the tasks that with the suggestion." if revised else "."),
+                + (
+                    ", but for half of the tasks their answer after the suggestion."
+                    if revised
+                    else "."
+                ),
                 counted(len(repeated), "repeated answer"),
             )
         )

@@ -79,7 +79,7 @@ def _remarks(state: ContestState) -> list[Note]:
         played = sum(person.trials > 0 for person in state.people)
         notes.append(Note("{} of {} people were removed for a low score.", removed, played))
     if repeaters := np.count_nonzero(state.dealer.repeats_gold):
-        reused = "{} people ran out of gold and met it again; raise gold.count to avoid that."
+        reused = "{} people ran out of gold and met it again; more gold (gold.count) avoids that."
         reused += " No real log has checked how well they recognise it."
         notes.append(Note(reused, repeaters))
     return notes

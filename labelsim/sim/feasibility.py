@@ -49,8 +49,8 @@ def absent_classes(scenario: Scenario, tasks: TaskSet) -> Iterator[Note]:
         prevalence = getattr(scenario, name).prevalence or 0
         if len(truth) and 0 < prevalence < 1 and truth.min() == truth.max():
             yield Note(
-                "{0}.prevalence is {1:g}, but {2} tasks are too few to hold both classes; "
-                "raise {0}.count.",
+                "At a prevalence of {1:g}, {2} tasks are too few to hold both classes; "
+                "use more ({0}.count).",
                 *(name, prevalence, len(truth)),
             )
 

@@ -70,7 +70,7 @@ class RoutedContest:
         if late or state.clock.now > state.deadline:
             cause = "the deadline passed"
         elif any(person.trials >= person.max_answers for person in state.people):
-            cause = "those who could answer them had reached max_answers"
+            cause = "those who could answer them had given their most (max_answers)"
         return [Note(f"The contest ended with tasks still wanting answers: {cause}.")]
 
     def _post_periods(self, router: QueuedRouter, draws: Draws) -> Process:

@@ -86,7 +86,10 @@ def test_gold_that_cannot_be_as_stated_is_refused_or_reported(scenario):
     with pytest.raises(labelsim.ScenarioError, match=r"gold\.share needs gold"):
         scenario({"tasks.table": "synthetic", "gold.share": 0.2})
     table = labelsim.simulate(scenario({"gold.count": 10, "gold.prevalence": 0.02}))
-    assert "gold.prevalence is 0.02, but 10 tasks" in table.attrs["notes"][-1]
+    assert (
+        "0.02, 10 tasks are too few to hold both classes; use more (gold.count)"
+        in table.attrs["notes"][-1]
+    )
 
 
 def test_labels_rest_on_a_persons_first_answer_to_a_gold_task(scenario):

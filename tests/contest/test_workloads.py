@@ -34,7 +34,7 @@ def test_a_job_beyond_the_crowd_is_refused_or_reported(scenario):
     with pytest.raises(labelsim.ScenarioError, match="max_answers is lower"):
         labelsim.simulate(scenario(short))
     table = labelsim.simulate(scenario(short | {"contest.routing": "adaptive"}))
-    assert len(table) == 1000 and "reached max_answers" in table.attrs["notes"][0]
+    assert len(table) == 1000 and "their most (max_answers)" in table.attrs["notes"][0]
 
 
 def test_a_plan_leaves_out_policies_that_the_crowd_could_not_finish(scenario):

@@ -196,7 +196,7 @@ def test_no_misses_does_not_mean_that_none_can_happen(scenario):
 
 def test_arms_with_other_prices_are_not_rivals(scenario):
     findings = labelsim.run(scenario({"sweep.costs.miss": [1.0, 20.0]})).findings
-    assert findings[0].startswith("The best option for each price of a miss. With misses at 1 each")
+    assert "the price of a miss" in findings[0] and "With misses at 1 each" in findings[0]
     assert "With misses at 20 each" in findings[0]
 
 

@@ -25,7 +25,7 @@ def recalibrate_workers(answers: Answers) -> Estimate:
     starts = offsets(np.bincount(answers.worker[gold], minlength=answers.workers))
     fit = fit_llo(answers.value[gold], answers.gold_truth[answers.task[gold]], starts)
     remarks = {
-        SEPARABLE: "had gold answers that separate the classes, so their fit was smoothed",
+        SEPARABLE: "told the gold's classes apart perfectly, so their correction was softened",
         UNIDENTIFIED: "had too little gold to be recalibrated, so their answers stand as given",
     }
     notes = tuple(
@@ -59,7 +59,7 @@ def recalibrate_crowds(means: np.ndarray, votes: np.ndarray, gold_truth: np.ndar
     starts = np.arange(len(means) + 1) * len(truth)
     fit = fit_llo(gold_means.ravel(), np.tile(truth, len(means)), starts)
     if (fit.status == UNIDENTIFIED).any():
-        notes = [Note("The gold could not identify a crowd recalibration, so none was applied.")]
+        notes = [Note("The gold says too little to recalibrate the crowd, so that was not done.")]
     return Estimate(fit.apply(means, np.arange(len(means))[:, None]), tuple(notes))
 
 

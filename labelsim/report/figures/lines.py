@@ -48,9 +48,11 @@ def metric_lines(
     `points` has the columns metric, panel, line, x, mean, low and high.
     """
     rows = list(dict.fromkeys(points["panel"]))
-    figure, axes = panels(len(rows), len(metrics), 2.7, sharex=True, sharey="col")
+    figure, axes = panels(len(rows), len(metrics), 2.5, sharex=True, sharey="col")
     if len(metrics) == 1:
-        figure.set(size_inches=(8, 3.6 * len(rows)), dpi=130)
+        figure.set(size_inches=(8, 3.1 * len(rows)), dpi=130)
+    height = figure.get_figheight() + 0.5  # for the legend and a title of two lines
+    figure.set_figheight(height)
     categories = None if pd.api.types.is_numeric_dtype(points["x"]) else points["x"].unique()
     for (panel, metric, line), rows_of in points.groupby(["panel", "metric", "line"], sort=False):
         if metric in metrics:
@@ -86,6 +88,7 @@ def metric_lines(
             plot.set_xlim(-0.5, len(categories) - 0.5)
             if sum(len(str(name)) for name in categories) > 24:
                 plot.tick_params("x", labelrotation=90)
+                figure.set_figheight(height + 1.4)
         elif not log_x and points["x"].nunique() <= 8:
             plot.set_xticks(points["x"].unique())
             plot.tick_params("x", labelsize=8.5)

@@ -19,8 +19,8 @@ MANY_MISSED = 0.25
 SHORT_OF_ANSWERS = 0.8
 """Of the answers that were wanted."""
 OLD_PEOPLE = (
-    "This scenario is format 1, so it has the people of labelsim 0.1, who answer feedback less as "
-    "real ones do. For today's, start the file with `format = 2`, or fit its log again."
+    "This file has the people of labelsim 0.1, whose reaction to feedback is less like real "
+    "people's. For today's, start it with the line format = 2, or fit its log again."
 )
 
 

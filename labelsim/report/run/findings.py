@@ -33,7 +33,9 @@ def findings(results: RunTables) -> list[str]:
     said = [*cnn_findings(results), *active_findings(results)]
     # Learners label different tasks, so the errors in their labels cannot be compared.
     if results.scenario.active is None and not (ranked := ranking(results)).empty:
-        said += (_by_circumstance if circumstances(results) else _label_findings)(results, ranked)
+        compare = _by_circumstance if circumstances(results) else _label_findings
+        decision, *rest = compare(results, ranked)
+        said += [f"Judged by the labels alone: {decision}" if said else decision, *rest]
     said += [*suggestion_findings(results), *schedule_findings(results)]
     return said or ["No labels could be scored; the notes say why."]
 
@@ -54,20 +56,20 @@ def winners(results: RunTables, ranked: pd.DataFrame) -> list[Choice]:
 
 def _by_circumstance(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:
     keys, best = circumstances(results), winners(results, ranked)
-    said = [
+    what = names.joined(map(names.title, keys))
+    advice = {choice_name(results, one, in_full=True, without=keys) for one in best}
+    headline = f"The best option depends on the {what}."
+    if len(ranked) == len(best):
+        headline = f"How the errors depend on the {what}."
+    elif len(advice) == 1:
+        headline = f"Best whatever the {what}: {advice.pop()}."
+    first, *between = (
         f"With {choice_name(results, one)}, expect {errors_in_words(results, ranked, one)}."
-        for one in best[:MOST_CIRCUMSTANCES]
-    ]
-    lead = "The best option for" if len(ranked) > len(best) else "What to expect at"
-    yield Decision(
-        f"{lead} each {names.joined(map(names.title, keys))}.",
-        *said[:3],
-        f"Costs compare only where {names.joined(map(names.keyed, keys))} "
-        f"{'are' if keys[1:] else 'is'} the same.",
+        for one in best
     )
-    yield from said[3:]
-    if len(best) > len(said):
-        yield f"The summary has the other {len(best) - len(said):,}."
+    yield Decision(headline, first, *between[-1:])
+    yield from between[:-1][:MOST_CIRCUMSTANCES]
+    yield f"Costs compare only at the same {names.joined(map(names.keyed, keys))}."
 
 
 def _label_findings(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:

@@ -11,7 +11,7 @@ from labelsim.report.names import capital, described
 from labelsim.report.numerals import percent
 from labelsim.report.page import Part
 from labelsim.report.run.learners import HIDE, STRATEGY, Contrast, Learners
-from labelsim.report.run.ranking import with_words
+from labelsim.report.run.ranking import telling_settings, with_words
 from labelsim.report.run.sweeps import MOST_ROWS, longest_sweep
 
 MOST_PANELS = 6
@@ -44,10 +44,11 @@ def active_parts(results: RunTables) -> list[Part]:
 
 def _curves(learners: Learners) -> Part:
     """The longest sweep makes the lines and the others the panels, the best if there are many."""
-    arms, along = learners.results.arms, longest_sweep(learners.results)
+    along = longest_sweep(learners.results)
 
     def named(arm: int, in_line: bool) -> str:
-        settings = {k: v for k, v in arms[arm].settings.items() if (k in along) == in_line}
+        telling = telling_settings(learners.results, arm)
+        settings = {k: v for k, v in telling.items() if (k in along) == in_line}
         return capital(described(settings)) or "Model" * in_line
 
     lines = pd.Series({arm: named(arm, True) for arm in learners.ranked})

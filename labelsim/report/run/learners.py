@@ -13,6 +13,7 @@ from labelsim.logs.cells import counted
 from labelsim.report.decision import Decision
 from labelsim.report.names import assignments, described
 from labelsim.report.numerals import percent
+from labelsim.report.run.ranking import arm_name
 from labelsim.scenarios.overrides import linked_keys
 from labelsim.scenarios.sweeps import describe
 
@@ -91,7 +92,7 @@ def active_findings(results: RunTables) -> list[str]:
     if others:
         close = sum(learners.test([Contrast("", "", best, arm)]).low <= 0 for arm in others)
         said[0] = Decision(
-            f"Best of {len(others) + 1:,} options: {described(settings)}.",
+            f"Best of {len(others) + 1:,} options: {arm_name(results, best)}.",
             f"While it learns, the model {right}.",
             ending,
             f"The run cannot rule out {counted(close, 'other option')}." if close else "",

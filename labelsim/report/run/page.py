@@ -62,7 +62,7 @@ def _comparison(results: RunTables) -> Part:
         "Brackets give the range of nine contests in ten, which is what one real contest risks. "
         f"Spend is {spend}, and total cost adds the errors, at {prices}. Cheapest first."
     )
-    methods = names.explained(results.by_arm["method"].unique())
+    methods = names.explained(ranking(results).index.unique("method"))
     table = choices_table(results, ranking(results)[:MOST_ROWS])
     return Part("Every option", [f"{design} {reading}", " ".join(methods)], table=table)
 

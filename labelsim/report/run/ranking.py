@@ -1,6 +1,7 @@
 """A run's options, which are its arms and methods, cheapest first and in words."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from labelsim.engine.results import RunTables
 from labelsim.report import names
 from labelsim.report.numerals import amount, count, count_between, count_of, percent
+from labelsim.scenarios.overrides import linked_keys
 
 SHORT_ROWS = 16
 RATES = ("miss_rate", "false_alarm_rate")
@@ -33,16 +35,30 @@ def choices_of(ranked: pd.DataFrame) -> list[Choice]:
     return [Choice(*entry) for entry in ranked.index]
 
 
+def telling_keys(axis: str, steps: list[Any]) -> list[str]:
+    """Of keys that are swept together, the first few, which are enough to tell the steps apart."""
+    keys = linked_keys(axis)
+    enough = (
+        n for n in range(1, len(keys)) if len({str(step[:n]) for step in steps}) == len(steps)
+    )
+    return keys[: next(enough, None)]
+
+
+def telling_settings(results: RunTables, arm: int) -> dict[str, Any]:
+    keys = (key for axis in results.scenario.sweep.items() for key in telling_keys(*axis))
+    return {key: results.arms[arm].settings[key] for key in keys}
+
+
 def arm_name(results: RunTables, arm: int) -> str:
-    return names.described(results.arms[arm].settings)
+    return names.described(telling_settings(results, arm))
 
 
-def choice_name(results: RunTables, choice: Choice, in_full: bool = False) -> str:
+def choice_name(
+    results: RunTables, choice: Choice, in_full: bool = False, without: Sequence[str] = ()
+) -> str:
     """The method is left out where every option has the same. `in_full` says what it is for."""
-    settings = results.arms[choice.arm].settings
-    said = [
-        names.phrase(*setting) for setting in settings.items() if setting[0] != "labels.methods"
-    ]
+    settings = telling_settings(results, choice.arm).items()
+    said = [names.phrase(*one) for one in settings if one[0] not in ("labels.methods", *without)]
     methods = {method for arm in results.arms for method in arm.scenario.labels.methods}
     if len(methods) == 1 and said:
         return names.joined(said)
@@ -86,7 +102,7 @@ def with_words(results: RunTables, table: pd.DataFrame) -> pd.DataFrame:
         names.keyed(key): [
             names.value_name(key, results.arms[arm].settings[key]) for arm in table["arm"]
         ]
-        for key in results.settings
+        for key in telling_settings(results, 0)
     }
     return pd.concat([pd.DataFrame(swept), table.drop(columns="arm")], axis=1)
 

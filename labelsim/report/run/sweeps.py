@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from labelsim.engine.results import RunTables
 from labelsim.report import names
 from labelsim.report.figures.lines import colours_for, metric_lines
-from labelsim.report.run.ranking import ranking
-from labelsim.scenarios.overrides import linked_keys
+from labelsim.report.run.ranking import ranking, telling_keys, telling_settings
 
 ERRORS = ("miss_rate", "false_alarm_rate", "ece")
 MOST_PANELS = 4
@@ -31,7 +30,7 @@ def method_colours(results: RunTables) -> dict[object, str]:
 def longest_sweep(results: RunTables) -> list[str]:
     """The keys that it moves."""
     sweep = results.scenario.sweep
-    return linked_keys(max(sweep, key=lambda axis: len(sweep[axis]))) if sweep else []
+    return telling_keys(*max(sweep.items(), key=lambda axis: len(axis[1]))) if sweep else []
 
 
 def against_sweep(results: RunTables, stage: str) -> pd.DataFrame:
@@ -45,7 +44,7 @@ def against_sweep(results: RunTables, stage: str) -> pd.DataFrame:
     )
     if not (along := longest_sweep(results)):
         return points.assign(x=points["method"], panel="")
-    settings = [arm.settings for arm in results.arms]
+    settings = [telling_settings(results, arm) for arm in range(len(results.arms))]
     others = ({key: value for key, value in own.items() if key not in along} for own in settings)
     panel = pd.Series([names.capital(names.described(own)) for own in others])
     x = results.settings[along[0]]

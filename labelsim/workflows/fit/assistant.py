@@ -22,7 +22,7 @@ def assistant(pilot: Pilot) -> tuple[dict[str, Any], list[str]]:
     scored = ~np.isnan(answers.score)
     score, positive = answers.score[scored], _chance_positive(pilot)[scored]
     if min(positive.sum(), (1 - positive).sum()) < 1:
-        return {}, ["The scored tasks are all of one class, so the twin has no [assistant]."]
+        return {}, ["The scored tasks are all of one class, so the twin has no assistant."]
     notes = []
     auc, suggested = _weighted_auc(score, positive), suggests_yes(score)
     if len(np.unique(score)) == 2:
@@ -38,7 +38,7 @@ def assistant(pilot: Pilot) -> tuple[dict[str, Any], list[str]]:
     if 0 < shown < 1:
         notes.append(
             f"{shown:.0%} of the answers followed a suggestion; in the twin "
-            f"{'all do' if shown > 0.5 else 'none does'}. Set assistant.show to change that."
+            f"{'all do' if shown > 0.5 else 'none does'} (assistant.show)."
         )
     bias = _bias(auc, float(positive.mean()), (suggested.sum() + 0.5) / (len(score) + 1))
     return {"assistant.auc": auc, "assistant.bias": bias, "assistant.show": shown > 0.5}, notes

@@ -48,7 +48,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
     if people > answers.workers:
         notes.append(
             f"The twin has {people} people, where the log has {answers.workers}, "
-            "so that labels.votes can be raised."
+            "so that a plan can ask for more answers per task."
         )
     recalibrated = (
         ["worker-llo", "worker-crowd-llo"] if answers.slider and gold["gold.share"] else []
@@ -59,7 +59,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
         groups[CARELESS] = {"model": "guesser", "count": guessers}
         notes.append(
             f"About {guessers / people:.0%} of the answers came from careless workers, "
-            f"who are the guessers of [{CARELESS}]."
+            f"who are guessers in the twin ({CARELESS})."
         )
     model, departures = assistant(pilot)
     return {
@@ -101,7 +101,7 @@ def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[st
     elif 0.1 < on_production < 0.9:
         notes.append(
             f"{on_production:.0%} of production answers had feedback in the log; in the twin "
-            f"{'all have' if on_production > 0.5 else 'none has'}. tasks.feedback changes that."
+            f"{'all have' if on_production > 0.5 else 'none has'} (tasks.feedback)."
         )
     if not gold.any():
         return {"gold.share": 0.0, "gold.feedback": False, **feedback}, notes

@@ -147,7 +147,7 @@ def _on_truth(log: IndexedLog) -> Iterator[str]:
             "so their classes and the prevalence were inferred from the answers."
         )
     elif len(np.unique(log.truth[production])) == 1:
-        yield "The production tasks are all of one class; set tasks.prevalence to plan for both."
+        yield "The stream has one class only; set its share of positives (tasks.prevalence)."
     if (log.answers.gold_truth[production] != UNKNOWN).any():
         every = "Nearly every" if unknown else "Every"
         yield f"{every} task has a truth, so the twin takes them all as its production stream."

@@ -21,6 +21,7 @@ from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
 from labelsim.logs.truth_tables import Mark, read_truths
+from labelsim.report.names import phrase
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
@@ -188,8 +189,9 @@ def _labelled(table: pd.DataFrame, plan: Scenario, notes: list[str]) -> Aggregat
     response = "probability" if "probability" in table else "binary"
     if response != plan.contest.response:
         notes.append(
-            f"The plan has contest.response = {plan.contest.response!r}, but the answers are "
-            f"{'on a slider' if 'probability' in table else 'yes or no'}, and are read so."
+            f"The plan asks for {phrase('contest.response', plan.contest.response)} "
+            f"(contest.response), but the log has {phrase('contest.response', response)}. "
+            "The answers are read as they are."
         )
     method = deciding_method(plan)
     if METHODS[method].needs_slider and response == "binary":

@@ -151,13 +151,13 @@ class Step:
             return [
                 "Everyone in the log has answered the open tasks, so only new people can. The plan "
                 f"has {plan.people:,}; if no more will come, lower its crowd's count, and "
-                "labels.votes with it."
+                "the answers per task (labels.votes) with it."
             ]
         is_choosy = plan.contest.routing == "adaptive" and plan.adaptive.best_share < 1
         if is_choosy and size is None and self._job.log is None:
             return [
                 "The plan counts on passing over weak workers early. If your platform can, post "
-                "small batches with --size; if not, plan with adaptive.best_share = 1."
+                "small batches with --size; if not, plan to ask everyone (adaptive.best_share)."
             ]
         return []
 
