@@ -16,6 +16,8 @@ from labelsim.report.decision import Decision
 from labelsim.report.figures.style import png
 from labelsim.report.names import NAMES
 from labelsim.report.numerals import cell
+from labelsim.scenarios.files import scenario_text
+from labelsim.scenarios.schema import Scenario
 
 _KEY = re.compile(rf" \(((?:{'|'.join(NAMES['top'])})\.[\w.-]+|{'|'.join(NAMES['methods'])})\)")
 """A key or a method's name, in brackets after its words."""
@@ -71,6 +73,12 @@ class Report:
             images={name: base64.b64encode(image).decode() for name, image in images.items()},
         )
         write_text(text, Path(page))
+
+
+def settings_part(title: str, scenario: Scenario) -> Part:
+    """A fit's hundreds of plausible values would fill pages, and are left to the file."""
+    text = ["The file also lists the fit's plausible values."] if scenario.uncertainty else []
+    return Part(title, text, code=scenario_text(scenario.model_copy(update={"uncertainty": []})))
 
 
 def _with_keys(text: object) -> Markup:

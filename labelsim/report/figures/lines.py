@@ -48,11 +48,10 @@ def metric_lines(
     `points` has the columns metric, panel, line, x, mean, low and high.
     """
     rows = list(dict.fromkeys(points["panel"]))
-    figure, axes = panels(len(rows), len(metrics), 2.5, sharex=True, sharey="col")
+    figure, axes = panels(len(rows), len(metrics), 2.6, sharex=True, sharey="col")
     if len(metrics) == 1:
         figure.set(size_inches=(8, 3.1 * len(rows)), dpi=130)
-    height = figure.get_figheight() + 0.5  # for the legend and a title of two lines
-    figure.set_figheight(height)
+    height = figure.get_figheight()
     categories = None if pd.api.types.is_numeric_dtype(points["x"]) else points["x"].unique()
     for (panel, metric, line), rows_of in points.groupby(["panel", "metric", "line"], sort=False):
         if metric in metrics:
@@ -72,11 +71,12 @@ def metric_lines(
         plot.set_ylabel(METRIC_TITLES.get(metric, metric.replace("_", " ").capitalize()))
         if column == 0:
             plot.set_title(_wrapped(rows[row], 100), loc="left", fontweight="bold")
+        plot.locator_params("y", nbins=4)
         is_rate = metric.endswith("_rate") or metric.startswith("error_")
         if is_rate:
             plot.yaxis.set_major_formatter(percent_tick)
         if is_rate or metric == "ece":
-            plot.set_ylim(bottom=0)
+            plot.set_ylim(0, min(plot.get_ylim()[1], 1.02))
     for plot in axes[-1]:
         plot.set_xlabel(_wrapped(x_title, 32 if len(metrics) > 2 else 48))
         if log_x:
@@ -110,7 +110,7 @@ def calibration_lines(points: pd.DataFrame, colours: Mapping[object, str]) -> Fi
             plot.plot(
                 curve["predicted"], curve["observed"], "o-", color=colours[line], markersize=4
             )
-        plot.set(title=_wrapped(name, 36), xlabel="Probability given", aspect="equal")
+        plot.set(title=_wrapped(name, 36), xlabel="Probability given")
     for plot in axes[:, 0]:
         plot.set_ylabel("Share truly positive")
     legend(figure, points, colours)
@@ -141,10 +141,13 @@ def legend(figure: Figure, points: pd.DataFrame, colours: Mapping[object, str]) 
     letters = int(12 * figure.get_figwidth())
     names = {_wrapped(name, letters - 8): one for name, one in colours.items() if name in drawn}
     handles = [Line2D([], [], color=colour, marker="o", markersize=4) for colour in names.values()]
-    fitting = letters // (max(map(len, names)) + 6)
-    figure.legend(
-        handles, names, loc="outside lower center", ncols=max(1, min(len(names), fitting))
-    )
+    columns = np.clip(letters // (max(map(len, names)) + 6), 1, len(names))
+    figure.legend(handles, names, loc="lower center", ncols=columns, borderaxespad=0)
+    # With the legend's room known, one pass of layout does, where the usual engine takes two.
+    room = 0.1 + 0.22 * np.ceil(sum(name.count("\n") + 1 for name in names) / columns)
+    height = figure.get_figheight() + room
+    figure.set_figheight(height)
+    figure.set_layout_engine("tight", pad=0.5, rect=(0, room / height, 1, 1))
 
 
 def _wrapped(name: object, width: int) -> str:

@@ -28,6 +28,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": "medium",
+    "axes.titley": 1.0,  # left to Matplotlib, placing a title measures every tick again
     "figure.dpi": 130,
     "figure.facecolor": "white",
     "font.family": "DejaVu Sans",

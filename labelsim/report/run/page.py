@@ -9,11 +9,11 @@ from labelsim.engine.results import RunTables
 from labelsim.logs.cells import counted
 from labelsim.report import names
 from labelsim.report.figures.lines import calibration_lines, colours_for, metric_lines
-from labelsim.report.page import Part, Report
+from labelsim.report.page import Part, Report, settings_part
 from labelsim.report.run.caveats import contest_notes
 from labelsim.report.run.learner_parts import active_parts
 from labelsim.report.run.network_parts import cnn_parts
-from labelsim.report.run.ranking import arm_name, choices_table, ranking
+from labelsim.report.run.ranking import arm_name, choices_table, ranking, telling_settings
 from labelsim.report.run.schedules import schedule_parts
 from labelsim.report.run.suggestions import suggestion_parts
 from labelsim.report.run.sweeps import (
@@ -25,7 +25,6 @@ from labelsim.report.run.sweeps import (
     sweep_figure,
 )
 from labelsim.report.run.why import why
-from labelsim.scenarios.files import scenario_text
 
 MOST_LINES = 8
 _NO_DRIFT = ("contest.response", "labels.", "costs.", "model.")
@@ -39,7 +38,7 @@ def run_report(results: RunTables, findings: list[str], caveats: list[str]) -> R
         parts += _LabelParts(results)
     if notes := contest_notes(results):
         parts.append(Part("What happened along the way", notes))
-    parts.append(Part("Every setting", code=scenario_text(results.scenario)))
+    parts.append(settings_part("Every setting", results.scenario))
     title = results.scenario.name or "A simulated contest"
     return Report(title, findings, parts, caveats, why(results))
 
@@ -176,11 +175,12 @@ class _LabelParts:
         drift = drift[drift["n"] >= drift.groupby("arm")["n"].transform("max") / 2]
         # How answers are given and used has no bearing on the criterion.
         lines = {
-            number: names.described(
-                {key: value for key, value in arm.settings.items() if not key.startswith(_NO_DRIFT)}
+            arm: names.described(
+                {key: value for key, value in own if not key.startswith(_NO_DRIFT)}
             )
             or "everyone"
-            for number, arm in enumerate(self.results.arms)
+            for arm in range(len(self.results.arms))
+            for own in [telling_settings(self.results, arm).items()]
         }
         first = drift["arm"].drop_duplicates()
         drift = drift[drift["arm"].isin(first[~first.map(lines).duplicated()])]
