@@ -102,18 +102,17 @@ def test_the_crowd_report_is_short_and_its_threshold_stands_clear(workers, tmp_p
 
 def test_gold_is_not_disputed_for_being_of_a_rare_class():
     log = rare_log(50)
-    gold = log.dropna()
-    yeses = gold.groupby("task")["label"].sum()
-    unanimous = yeses.index[(yeses - 3 * gold.groupby("task")["truth"].first()).abs() == 3]
-    log.loc[log["task"] == 3000, "label"] = False  # a positive that everyone calls negative
+    wrong = pd.DataFrame({"task": 9000, "worker": range(30), "label": False, "truth": 1.0})
+    log = pd.concat([log, wrong.assign(gold=True)], ignore_index=True)
+    gold = log.dropna().groupby("task")[["label", "truth"]].mean()
+    outvoted = gold.index[(gold["label"] - gold["truth"]).abs() > 0.5]
     parts = {part.title: part.table for part in labelsim.analyse(log).report.parts}
-    disputed = set(parts["Gold that the crowd disputes"]["task"])
-    assert 3000 in disputed and len(disputed - {3000, *unanimous}) <= 3
+    assert {9000} <= set(parts["Gold that the crowd disputes"]["task"]) <= set(outvoted)
 
 
-def test_misses_at_the_default_prices_are_the_caveat():
+def test_misses_at_the_default_prices_get_a_caveat():
     log = rare_log(50).groupby("task").head(2)
-    assert "--miss-cost" in labelsim.analyse(log).caveats[0]
+    assert "--miss-cost" in " ".join(labelsim.analyse(log).caveats[:-1])
     assert "--miss-cost" not in " ".join(labelsim.analyse(log, miss_cost=50).caveats)
 
 

@@ -9,19 +9,20 @@ from labelsim.analysis.labelled import GOLD
 from labelsim.analysis.labelled_classes import LabelledClasses
 from labelsim.analysis.labelled_log import LabelledLog
 from labelsim.analysis.trends import RECENT
-from labelsim.logs.cells import quoted
+from labelsim.logs.cells import counted, quoted
 from labelsim.report.aggregate import findings
 from labelsim.report.figures import labelled_log as figures
 from labelsim.report.figures.bars import Bar, named_bars
 from labelsim.report.figures.style import MISSED, NEUTRAL
-from labelsim.report.numerals import count, percent
+from labelsim.report.numerals import count
 from labelsim.report.page import Part, Report
 
 TITLE = "The crowd and its labels"
 SHOWN_ROWS = 10
 """Of tasks or workers. The files have them all."""
 SHOWN_CLASSES, CLASS_BARS = 20, 6
-DISPUTED = 0.95
+DISPUTED, FEWEST_AGAINST = 0.8, 3
+"""The share of a gold task's answers, and their number, that put its truth in doubt."""
 
 Words = Sequence[str]
 
@@ -146,29 +147,24 @@ def _shared(result: LabelledLog | LabelledClasses, caveats: Words, notes: Words)
         text = "Those on which one more answer is likely to save most."
         first = result.doubtful.head(SHOWN_ROWS)[["task", "probability", "label", "votes"]]
         yield Part("Tasks to judge again", [text], table=first)
-    if len(doubt := _doubt_about_gold(result).loc[lambda doubt: doubt > DISPUTED]):
+    if len(disputed := _disputed_gold(result)):
         text = (
-            f"The answers make another class over {DISPUTED:.0%} likely for {len(doubt):,} of the "
-            "gold tasks. Check their truths, starting with these."
+            f"Nearly all answers go against the truth of {counted(len(disputed), 'gold task')}. "
+            "Check those truths, starting with these."
         )
-        worst = doubt.nlargest(SHOWN_ROWS)
-        table = result.labels.loc[worst.index, ["task", "label", "votes"]]
-        table = table.rename(columns={"label": "truth"}).assign(doubt=worst.map(percent))
-        yield Part("Gold that the crowd disputes", [text], table=table)
+        yield Part("Gold that the crowd disputes", [text], table=disputed.head(SHOWN_ROWS))
     yield Part("How the log was read", [note for note in notes if note not in caveats])
 
 
-def _doubt_about_gold(result: LabelledLog | LabelledClasses) -> pd.Series:
-    """The chance of another class than its truth, by row of the labels."""
-    gold = np.flatnonzero(~result.production)
-    chances, truth = result.crowd_probability[gold], result.log.truth[gold]
-    shares = result.estimates["estimate"].to_numpy()
-    if isinstance(result, LabelledLog):
-        chances, shares = np.c_[1 - chances, chances], np.array([1 - shares[0], shares[0]])
-    if result.method == "pooled" and result.production.any():
-        # Its probabilities are for the stream, where a class may be far rarer than in the gold.
-        chances = chances * (np.bincount(truth, minlength=len(shares)) + 1) / shares.clip(1e-9)
-    return pd.Series(1 - chances[np.arange(len(gold)), truth] / chances.sum(axis=1), gold)
+def _disputed_gold(result: LabelledLog | LabelledClasses) -> pd.DataFrame:
+    """By the answers, since a probability also counts it against a task that its class is rare."""
+    answers = result.answers
+    said = answers.value > 0.5 if answers.classes == 2 else answers.value
+    against = np.bincount(answers.task, said != answers.gold_truth[answers.task], answers.tasks)
+    table = result.labels[["task", "label", "votes"]].assign(against=against)
+    disputed = answers.gold & (against >= np.maximum(DISPUTED * answers.votes, FEWEST_AGAINST))
+    table = table[disputed].sort_values("against", ascending=False, kind="stable")
+    return table.rename(columns={"label": "truth", "votes": "answers"})
 
 
 def _calibration(result: LabelledLog | LabelledClasses) -> Part:
