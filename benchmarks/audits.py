@@ -9,7 +9,6 @@ import pandas as pd
 from ppi_py import ppi_mean_pointestimate
 from real_logs import DEVELOPMENT, HELD_OUT, thinned, truths, two_class_logs
 from scipy.special import expit, logit
-from timing import best_seconds
 
 import labelsim
 from labelsim.analysis.audit.bounds import CheckCounts
@@ -102,27 +101,13 @@ def on_real_logs(data: Path, names: tuple[str, ...], random: np.random.Generator
     )
 
 
-def speed(random: np.random.Generator) -> None:
-    for tasks in (100_000, 1_000_000):
-        probability = random.beta(0.1, 3, tasks)
-        labels = pd.DataFrame(
-            {"task": range(tasks), "probability": probability, "label": 1 * (probability > 0.5)}
-        )
-        sample = labelsim.draw_audit(labels, CHECKS).assign(truth=0)
-        draw = best_seconds(lambda labels=labels: labelsim.draw_audit(labels, CHECKS))
-        score = best_seconds(lambda given=(labels, sample): labelsim.score_audit(*given))
-        print(f"{tasks:,} tasks: draw {draw:.2f} s, score {score:.2f} s")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds crowd/ and classes/")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", choices=["speed", "development", "held-out"])
+    parser.add_argument("--only", choices=["development", "held-out"])
     arguments = parser.parse_args()
     generator = np.random.default_rng(arguments.seed)
-    if arguments.only in (None, "speed"):
-        speed(generator)
     for part, logs in (("development", DEVELOPMENT), ("held-out", HELD_OUT)):
         if arguments.data is not None and arguments.only in (None, part):
             table = on_real_logs(arguments.data, logs, generator)

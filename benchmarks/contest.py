@@ -2,11 +2,7 @@
 
 import argparse
 import math
-import os
 import random
-import subprocess
-import sys
-import tempfile
 from functools import partial
 
 import pandas as pd
@@ -16,6 +12,7 @@ from timing import best_seconds, peak_megabytes
 import labelsim
 
 MILLION = {"crowd.people.count": 1667}
+RARE = {"contest.routing": "adaptive", "tasks.count": 20_000, "tasks.prevalence": 0.02}
 SHAPES = {
     "open, a million judgments": MILLION,
     "open, a million yes/no judgments": MILLION | {"contest.response": "binary"},
@@ -29,17 +26,10 @@ SHAPES = {
     "fixed, a million judgments, pages of 30": MILLION
     | {"contest.routing": "fixed", "tasks.count": 75_000, "contest.batch": 30},
     "fixed, the paper's size": {"contest.routing": "fixed"},
-    "adaptive, 20,000 tasks at 2%": {
-        "contest.routing": "adaptive",
-        "tasks.count": 20_000,
-        "tasks.prevalence": 0.02,
-    },
+    "adaptive, 20,000 tasks at 2%": RARE,
+    "adaptive, 20,000 tasks at 2%, pages of 30": RARE | {"contest.batch": 30},
+    "adaptive, the paper's size": {"contest.routing": "adaptive"},
 }
-FIRST_STUDY = """
-import time, labelsim
-labelsim.run(labelsim.load_scenario("feedback-prevalence", {"sweep": {}, "replicates": 2}), jobs=1)
-print(time.process_time())
-"""
 
 
 def bare_simpy(people: int, trials: int) -> pd.DataFrame:
@@ -68,36 +58,22 @@ def bare_simpy(people: int, trials: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def compiling_seconds() -> tuple[float, float]:
-    """The processor time of a first small study, and of the same once its loops are compiled."""
-    with tempfile.TemporaryDirectory() as cache:
-        run = partial(
-            subprocess.run,
-            [sys.executable, "-c", FIRST_STUDY],
-            env=os.environ | {"NUMBA_CACHE_DIR": cache},
-            capture_output=True,
-            check=True,
-        )
-        return float(run().stdout), float(run().stdout)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="not needed")
     parser.parse_args()
-    # The loop is fastest with few people, whose event heap is small, so it gets the better rate.
-    peer = max(
-        people * 600 / best_seconds(lambda people=people: bare_simpy(people, 600), repeats)
-        for people, repeats in ((75, 3), (1667, 1))
-    )
-    print(f"bare SimPy: {peer / 1e6:.2f} M judgments/s")
+    print(f"{'simulated contest':44}{'judgments':>10}{'ms':>8}{'times bare SimPy':>18}")
+    peers = []
     for shape, overrides in SHAPES.items():
         scenario = labelsim.load_scenario("feedback-prevalence", {"sweep": {}, **overrides})
         judgments = len(labelsim.simulate(scenario))
-        rate = judgments / best_seconds(lambda scenario=scenario: labelsim.simulate(scenario), 7)
-        print(f"{shape}: {judgments:,} at {rate / 1e6:.1f} M/s, ratio {rate / peer:.1f}x")
-    cold, warm = compiling_seconds()
-    print(f"a first study: {cold:.1f} s, of which compiling {cold - warm:.1f} s")
+        repeats = min(max(3_000_000 // judgments, 7), 100)
+        seconds = best_seconds(partial(labelsim.simulate, scenario), repeats)
+        # The loop is fastest with few people, whose event heap is small, so it is given few.
+        peers.append(75 * 600 / best_seconds(partial(bare_simpy, 75, 600)))
+        ratio = judgments / seconds / peers[-1]
+        print(f"{shape:44}{judgments:10,}{1000 * seconds:8.1f}{ratio:18.1f}")
+    print(f"bare SimPy, beside each: {min(peers):,.0f} to {max(peers):,.0f} judgments a second")
     load = "labelsim.load_scenario('feedback-prevalence', {'crowd.people.count': 17_000})"
     peak = peak_megabytes(f"import labelsim; assert len(labelsim.simulate({load})) > 1e7")
     print(f"ten million judgments: peak {peak:.0f} MB")

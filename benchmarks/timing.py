@@ -1,9 +1,13 @@
 """What every benchmark shares: a clock, a memory probe and one form of result."""
 
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+LABELSIM = Path(sys.executable).with_name("labelsim")
 
 
 def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
@@ -27,3 +31,17 @@ def peak_megabytes(program: str) -> float:
 
 def show_ratio(job: str, ours: float, peer: float, peer_name: str) -> None:
     print(f"{job}: {ours:.4g} s, {peer_name} {peer:.4g} s, ratio {peer / ours:.1f}x", flush=True)
+
+
+def process_seconds(program: Sequence[object], folder: Path, **environment: str) -> float:
+    """The processor time of a program, and of the processes that it starts, run in `folder`."""
+    before = os.times()
+    subprocess.run(
+        list(map(str, program)),
+        cwd=folder,
+        env=os.environ | environment,
+        check=True,
+        capture_output=True,
+    )
+    after = os.times()
+    return sum(after[2:4]) - sum(before[2:4])

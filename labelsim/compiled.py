@@ -1,8 +1,7 @@
 """Numba's `njit`, with a cache that may be damaged, full or missing without stopping a run."""
 
-import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -10,6 +9,8 @@ import numpy as np
 from numba import njit, typeof
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted, register_jitable
+
+from labelsim.collector import collecting_rarely
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,27 +29,13 @@ class _Cache(FunctionCache):
             super().save_overload(signature, result)
 
 
-@contextmanager
-def collector_paused(objects: int = 0) -> Iterator[None]:
-    """For work that makes many lasting objects, which it is slow to search for garbage.
-
-    The search resumes after so many new `objects`, or with 0 only when the work is done.
-    """
-    usual = gc.get_threshold()
-    gc.set_threshold(objects)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """Decorate a function as `njit(cache=True, **options)` does."""
 
     def decorate(function: Function) -> Function:
         dispatcher: Any = njit(no_cfunc_wrapper=True, **options)(function)
         if is_jitted(dispatcher):  # not under NUMBA_DISABLE_JIT
-            dispatcher.compile = collector_paused()(dispatcher.compile)
+            dispatcher.compile = collecting_rarely()(dispatcher.compile)
             with suppress(RuntimeError):  # no folder can be written to
                 dispatcher._cache = _Cache(function)
         return dispatcher

@@ -63,12 +63,13 @@ def _fit(
         positives, centre = 0, 0.0
         low_no, high_no, low_yes, high_yes = math.inf, -math.inf, math.inf, -math.inf
         for i in range(first, end):
-            centre += x[i] / (end - first)
+            value = x[i]
+            centre += value / (end - first)
             if y[i]:
                 positives += 1
-                low_yes, high_yes = min(low_yes, x[i]), max(high_yes, x[i])
+                low_yes, high_yes = min(low_yes, value), max(high_yes, value)
             else:
-                low_no, high_no = min(low_no, x[i]), max(high_no, x[i])
+                low_no, high_no = min(low_no, value), max(high_no, value)
         negatives = end - first - positives
         if not positives or not negatives or max(high_no, high_yes) - min(low_no, low_yes) < 1e-9:
             continue
@@ -80,10 +81,11 @@ def _fit(
         # The first step is to the discriminant's line, which is usually close and saves rounds.
         gap = spread = 0.0
         for i in range(first, end):
-            gap += (x[i] - centre) * y[i] * (1 / positives + 1 / negatives)
-            spread += (x[i] - centre) ** 2 / (end - first)
+            centred = x[i] - centre
+            gap += centred * y[i] * (1 / positives + 1 / negatives)
+            spread += centred * centred / (end - first)
         share = positives / (end - first)
-        slope = step_slope = gap / max(spread - share * (1 - share) * gap**2, 0.1 * spread)
+        slope = step_slope = gap / max(spread - share * (1 - share) * (gap * gap), 0.1 * spread)
         step_level = -slope * gap * (0.5 - share)
         level = math.log(positives / negatives) + step_level
         promised = step_slope * gap * positives * (1 - share)

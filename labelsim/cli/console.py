@@ -1,5 +1,7 @@
 """What every command shares: the app, its progress bar, and how a user's mistake ends."""
 
+import atexit
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -34,6 +36,8 @@ def command(
     def register(body: Callable[P, None]) -> Callable[P, None]:
         @wraps(body)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+            # Or Python would search all its libraries for garbage as it exits, for 0.4 s.
+            atexit.register(gc.freeze)
             try:
                 body(*args, **kwargs)
             except BrokenPipeError:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from labelsim.collector import collecting_rarely
 from labelsim.logs.attached import class_scores, own_attrs, with_unanswered
 from labelsim.logs.cells import known_column, listed, name_key, spelled, suggestion
 from labelsim.logs.class_spellings import class_key
@@ -28,6 +29,7 @@ from labelsim.logs.truth_tables import Mark, read_truths
 OneOrMore: TypeAlias = str | int | Iterable[str | int] | None
 
 
+@collecting_rarely()
 def read_log(
     source: Sources,
     *,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.agents.tasks import TaskSet
-from labelsim.compiled import collector_paused
+from labelsim.collector import collecting_rarely
 from labelsim.notes import Note
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
@@ -17,8 +17,6 @@ from labelsim.sim.people import HOUR, Person
 from labelsim.sim.routed_contest import RoutedContest
 from labelsim.sim.routing import ROUTERS, RouterFactory
 from labelsim.sim.state import ContestState
-
-_LASTING_OBJECTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def play_contest(
     """Play one contest of a resolved scenario. `router` replaces the one that it names."""
     rules = scenario.contest
     if router is None and rules.routing == "open":
-        with collector_paused(_LASTING_OBJECTS):
+        with collecting_rarely():
             state, unfinished = ContestState(scenario, tasks, draws), []
             OpenContest(state).play()
         counted = [one.trials >= rules.min_trials and not one.removed for one in state.people]

@@ -75,9 +75,9 @@ def width(size: int) -> int:
 def hashed(key: Bits, counter: Bits) -> Bits:
     """The output of SplitMix64 at a given step."""
     bits = key + counter * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)
 
 
 @helper()
@@ -86,10 +86,8 @@ def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
     one = np.uint64(1)
     mask, half = (one << bits) - one, bits >> one
     for turn in range(3):
-        part = key >> np.uint64(21 * turn)
-        place = (
-            (place + part) * (part * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) | one)
-        ) & mask
+        part = key >> 21 * turn
+        place = ((place + part) * (part * np.uint64(0x9E3779B97F4A7C15) >> 32 | one)) & mask
         place ^= place >> half
     return place
 
@@ -107,7 +105,7 @@ def choose_decks(desks: np.ndarray, hands: np.ndarray, worker: int, count: int) 
     if length:
         key = hashed(key, np.uint64(hand["start"]))
         # A share that is no whole number of trials is rounded up or down by lot.
-        offset = (np.int64(hashed(key, np.uint64(0)) >> np.uint64(44)) + 0.5) * 2.0**-20
+        offset = (np.int64(hashed(key, np.uint64(0)) >> 44) + 0.5) * 2.0**-20
     for i in range(count):
         if length:
             place = _shuffled(np.uint64(done + i - hand["start"]), hand["bits"], key)
@@ -115,7 +113,7 @@ def choose_decks(desks: np.ndarray, hands: np.ndarray, worker: int, count: int) 
                 place = _shuffled(place, hand["bits"], key)
             chance = (place + offset) / length
         else:
-            chance = np.int64(hashed(key, np.uint64(done + i)) >> np.uint64(11)) * 2.0**-53
+            chance = np.int64(hashed(key, np.uint64(done + i)) >> 11) * 2.0**-53
         deck = 0
         for below in range(DECKS - 1):
             deck += chance >= mix[below]
@@ -196,7 +194,7 @@ def deal(
         trial["task"], trial["suggestion"] = card["task"], card["suggestion"]
         trial["feedback"] = card["truth"] | -(silent >> pile & 1)  # NO_FEEDBACK is all ones
         trial["met"], trial["opens_sitting"] = met if met < 255 else 255, False
-        trial["noise"] = normal[bits >> np.uint64(48)]
+        trial["noise"] = normal[bits >> 48]
         trial["answer"] = np.nan  # so that an answer left unwritten is noticed
         trial["time"], trial["duration"] = now, pace * _SLOWNESS[bits & np.uint64(1023)]
         if speedup:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import labelsim
-from labelsim.compiled import collector_paused
+from labelsim.collector import collecting_rarely
 from labelsim.engine.contests import play
 from labelsim.sim.fixed import FixedVotes
 from labelsim.sim.leaderboard import Leaderboard
@@ -252,7 +252,7 @@ def test_no_trial_begins_after_the_deadline(scenario, routing):
 def test_a_finished_contest_frees_its_memory_without_the_garbage_collector(scenario, routing):
     study = scenario({"contest.routing": routing})
     play(study, 0)  # the compiler keeps the frames that called it
-    with collector_paused():
+    with collecting_rarely():
         board = weakref.ref(play(study, 0).outcome.board)
         assert board() is None
 

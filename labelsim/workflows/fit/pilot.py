@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 from scipy.special import ndtri
 
 from labelsim.agents.protocol import NO_FEEDBACK
@@ -162,11 +161,12 @@ class Pilot:
         counts = np.bincount(answers.worker[played])
         starts = offsets(counts[counts > 0])
         looks = np.where(truth == UNKNOWN, answers.yes_share, truth)[task] - 0.5
-        rate = DEFAULTS.evidence_rate
-        recent = [lfilter([0, rate], [1, rate - 1], own) for own in np.split(looks, starts[1:-1])]
+        worker = answers.worker[played]
+        before = pd.Series(looks).groupby(worker).shift(fill_value=0.0).groupby(worker)
+        recent = before.ewm(alpha=DEFAULTS.evidence_rate, adjust=False).mean()
         feedback = np.where(self.shown[played], truth[task], NO_FEEDBACK).astype(np.int8)
         seen = feedback, self.suggestion[played], self.pay[played]
-        return History(starts, places[self.rows], *seen, np.concatenate(recent))
+        return History(starts, places[self.rows], *seen, recent.to_numpy(copy=True))
 
 
 def sample_pilot(table: pd.DataFrame, log: IndexedLog, draws: Draws) -> Pilot:
