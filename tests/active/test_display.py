@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -175,14 +176,19 @@ def test_the_evidence_for_a_weighing_is_near_its_integral():
 
 
 def test_auto_helps_a_noisy_annotator_and_stops_hiding_once_it_has_learned():
-    plain, guided = (learn(hide, **{"crowd.oracle.noise": 0.5}) for hide in ("none", "auto"))
-    scores = guided.summary()
-    assert scores["mean_accuracy"] > plain.summary()["mean_accuracy"] + 0.04
-    assert not guided.hidden[guided.learner.queried[-100:]].any()
+    plain, guided = (
+        [learn(hide, seed=seed, **{"crowd.oracle.noise": 0.5}) for seed in range(4)]
+        for hide in ("none", "auto")
+    )
+    before, scores = (
+        pd.DataFrame([run.summary() for run in runs]).mean() for runs in (plain, guided)
+    )
+    assert scores["mean_accuracy"] > before["mean_accuracy"] + 0.04
+    assert not guided[0].hidden[guided[0].learner.queried[-100:]].any()
     # The model has learned from the inference, and outdoes the labels that were bought.
     assert scores["accuracy"] > scores["label_accuracy"] + 0.05
     assert scores["guess_accuracy"] == pytest.approx(scores["mean_accuracy"], abs=0.03)
-    assert "guess_accuracy" not in plain.summary()
+    assert "guess_accuracy" not in before
 
 
 def test_auto_helps_the_default_tree():

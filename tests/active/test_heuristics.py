@@ -133,8 +133,8 @@ def test_noise_knowledge_and_prevalence_each_move_the_answers(task_set):
     # Two standard normals of equal weight differ in sign from one of them a quarter of the time.
     flipped = labels(people(TakeTheBest, tasks, noise=1.0), noise=noise) != oracle
     assert flipped.mean() == pytest.approx(0.25, abs=0.06)
-    partial = people(TakeTheBest, tasks, count=12, knows=0.4)
-    assert len({labels(partial, member).tobytes() for member in range(12)}) > 2
+    partial = people(TakeTheBest, tasks, count=60, knows=0.4)
+    assert len({labels(partial, member).tobytes() for member in range(60)}) > 2
     adapting = people(TakeTheBest, tasks, count=2, prevalence_weight=0.4)
     adapting.tell(0, 0.9)
     assert labels(adapting, 0).mean() > 0.7 > 0.2 > labels(adapting, 1, feedback=0).mean()

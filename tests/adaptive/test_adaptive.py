@@ -103,7 +103,7 @@ def test_the_work_goes_to_good_people(scenario, play, gold):
 def test_gold_shows_how_far_errors_are_shared(scenario, play):
     for difficulty in (0.05, 0.35):
         crowd = scenario({"crowd.people.difficulty": difficulty, "gold.count": 200})
-        found = [play(crowd, replicate)[1].beliefs.spread for replicate in range(4)]
+        found = [play(crowd, replicate)[1].beliefs.spread for replicate in range(24)]
         assert np.mean(found) / 2 == pytest.approx(difficulty, abs=0.08)
 
 

@@ -75,7 +75,8 @@ def test_worker_intervals_hold_the_true_sensitivity(make_log):
     log = make_log(tasks=20_000, workers=1000, sensitivity=(1.5, 1.5), shared=0, gold=2000)
     workers = analyse(log).workers
     held = (workers["sensitivity_low"] < 1.5) & (workers["sensitivity_high"] > 1.5)
-    assert 0.9 < held.mean() < 1
+    assert held.mean() > 0.9
+    assert (workers["sensitivity_high"] - workers["sensitivity_low"]).median() < 2
 
 
 def test_bad_workers_are_flagged_and_no_others(make_log):

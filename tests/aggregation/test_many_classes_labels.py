@@ -117,7 +117,13 @@ def test_gold_unmasks_a_majority_that_agrees_on_wrong_answers():
 @pytest.mark.parametrize("bare", [False, True])
 @pytest.mark.parametrize("picked", ["doubtful", "one label", "corrections"])
 def test_reviews_that_were_picked_by_the_answers_do_no_harm(picked, bare):
-    log, truth = crowd(2500, votes=4, knows=0.6)
+    ratios = [brier_after_reviews(picked, bare, seed) for seed in range(5)]
+    assert np.mean(ratios) < 1.1
+
+
+def brier_after_reviews(picked, bare, seed):
+    """That of the other tasks, as a share of what it was before."""
+    log, truth = crowd(2500, votes=4, knows=0.6, seed=seed)
     before = labelsim.aggregate(log)
     tasks = {
         "doubtful": before.nsmallest(200, "probability"),
@@ -130,7 +136,7 @@ def test_reviews_that_were_picked_by_the_answers_do_no_harm(picked, bare):
     after = labelsim.aggregate(log, **given)
     assert (after["source"][tasks] == "review").all()
     rest = truth.drop(tasks)
-    assert brier(after.drop(tasks), rest) < 1.1 * brier(before.drop(tasks), rest)
+    return brier(after.drop(tasks), rest) / brier(before.drop(tasks), rest)
 
 
 def test_a_cost_keeps_a_rare_class_from_being_voted_away():

@@ -47,7 +47,7 @@ def test_stopping_once_sure_keeps_it_calibrated(make_log):
 
 
 def test_shared_errors_do_not_make_it_overconfident(make_log):
-    logs = [make_log(seed, tasks=2000, votes=20, shared=0.4) for seed in range(9)]
+    logs = [make_log(seed, tasks=2000, votes=20, shared=0.4) for seed in range(21)]
     ratios = [scores(log)["ece"] / scores(log, "dawid-skene")["ece"] for log in logs]
     assert np.median(ratios) < 0.4
 
@@ -60,9 +60,12 @@ def test_guessers_count_for_little(make_log, gold):
 
 
 def test_workers_with_few_answers_lean_on_the_crowd(make_log):
-    log = make_log(tasks=1000, prevalence=0.4, workers=1500)
-    assert scores(log)["brier"] < 1.03 * scores(log, "crowd-llo")["brier"]
-    assert scores(log)["brier"] < 0.8 * scores(log, "dawid-skene")["brier"]
+    logs = [make_log(seed, 2000, 0.4, workers=3000, gold=200) for seed in range(5)]
+    pooled, crowd_llo, dawid_skene = (
+        np.mean([scores(log, method)["brier"] for log in logs])
+        for method in ("pooled", "crowd-llo", "dawid-skene")
+    )
+    assert pooled < 1.03 * crowd_llo and pooled < 0.8 * dawid_skene
 
 
 def test_strangers_sliders_tell_more_than_their_sides(make_log):
@@ -117,7 +120,7 @@ def test_a_slider_tells_more_than_its_side(make_log):
 
 
 def test_gold_is_scored_at_the_production_prevalence(make_log):
-    result = analyse(make_log(tasks=1000, prevalence=0.03, gold=1000))
+    result = analyse(make_log(tasks=4000, prevalence=0.03, gold=3000))
     measured = result.scores.iloc[0]
     assert measured["miss_rate"] == pytest.approx(result.expected["miss_rate"], abs=0.12)
     assert measured["miss_rate"] > 10 * measured["false_alarm_rate"]

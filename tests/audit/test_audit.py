@@ -152,7 +152,7 @@ def test_passing_over_the_misses_cannot_hide_them():
     labels, truth = stream(gap=2.0)
     sample = filled(draw_audit(labels, 600), truth)
     missed = sample["truth"] > sample["task"].map(labels.set_index("task")["label"])
-    missed.iloc[-1] = False
+    missed.iloc[:20] = missed.iloc[-1] = False  # else a stratum may be left without a check
     sparing = score_audit(
         labels, sample.assign(truth=sample["truth"].astype(object).mask(missed, "unsure"))
     )

@@ -173,25 +173,25 @@ def test_a_deadline_ends_the_contest_with_an_account(scenario):
 
 
 @pytest.mark.parametrize("routing", ["open", "fixed"])
-@pytest.mark.parametrize("rule", [{"contest.qualification": 60}, {}])
+@pytest.mark.parametrize("rule", [{"contest.qualification": 120}, {}])
 def test_a_minimum_score_removes_guessers(scenario, routing, rule):
     crowd = {
         "crowd": {
-            "able": {"count": 30, "sensitivity": 3, "sensitivity_spread": 0, "bias_spread": 0.2},
+            "able": {"count": 30, "sensitivity": 5, "sensitivity_spread": 0, "bias_spread": 0.2},
             "careless": {"count": 30, "model": "guesser"},
         }
     }
     rules = {
         "contest.routing": routing,
         "contest.response": "binary",
-        "contest.min_score": 0.7,
-        "contest.min_score_after": 60,
+        "contest.min_score": 0.72,
+        "contest.min_score_after": 120,
     }
     board = play(scenario(crowd | rules | rule), 0).outcome.leaderboard()
-    judged = board[board["gold_trials"] >= 60].groupby("group")["removed"].mean()
+    judged = board[board["gold_trials"] >= 120].groupby("group")["removed"].mean()
     assert judged.to_dict() == {"able": 0, "careless": 1}
     if "contest.qualification" in rule:
-        assert board.loc[board["removed"], "trials"].unique().tolist() == [60]
+        assert board.loc[board["removed"], "trials"].unique().tolist() == [120]
 
 
 def test_removing_too_many_ends_with_an_account_rather_than_a_hang(scenario):

@@ -49,7 +49,7 @@ def test_a_crowd_that_is_weak_because_its_tasks_are_hard_has_no_guessers(crowd_s
 
 @pytest.mark.parametrize(("share", "groups"), [(0.3, 1), (0.6, 2)])
 def test_a_few_busy_guessers_count_by_their_answers(crowd_scenario, share, groups):
-    log = labelsim.simulate(crowd_scenario({"labels.votes": 10, "tasks.count": 5000}, count=100))
+    log = labelsim.simulate(crowd_scenario({"labels.votes": 10, "tasks.count": 9000}, count=100))
     random = np.random.default_rng(0)
     seat = log.groupby("task").cumcount()
     guessed = seat < 10 * share
@@ -140,7 +140,7 @@ def test_measures_and_majorities_by_hand():
 
 def test_the_beta_binomial_rival_is_right_where_its_model_is():
     random = np.random.default_rng(0)
-    truth = np.arange(20_000) % 2
+    truth = np.arange(100_000) % 2
     wrong = random.random((len(truth), 3)) < random.beta(1, 3, (len(truth), 1))
     log = pd.DataFrame({"task": np.arange(len(truth)).repeat(3), "truth": truth.repeat(3)})
     log["label"] = log["truth"] ^ wrong.ravel()

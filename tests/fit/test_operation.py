@@ -12,7 +12,7 @@ from labelsim.workflows.fit.operation import operation
 from labelsim.workflows.fit.pilot import sample_pilot
 
 SCORED = {
-    "tasks.count": 3000,
+    "tasks.count": 9000,
     "gold.prevalence": 0.5,
     "labels.votes": 5,
     "contest.routing": "fixed",
@@ -62,7 +62,7 @@ def test_a_constant_or_a_perfect_score_makes_a_twin_that_runs(scenario, score, a
 @pytest.mark.parametrize("speedup", [0.0, 0.3])
 def test_practice_is_recovered_though_the_quick_stay_longest(scenario, speedup):
     pace = {"seconds": 40, "speedup": speedup, "practised_after": 100, "trials_spread": 1.0}
-    rules = {"contest.min_trials": 0, "crowd.people": pace | {"count": 200, "trials": 200}}
+    rules = {"contest.min_trials": 0, "crowd.people": pace | {"count": 1200, "trials": 200}}
     table = labelsim.simulate(scenario(rules))
     workload = table.groupby("worker")["trial"].transform("size")
     table["duration"] *= (workload / workload.median()) ** -0.4

@@ -148,8 +148,8 @@ def test_recovers_tasks_that_mislead_everyone(crowd_scenario):
     scenario = crowd_scenario(
         {"labels.votes": 9}, sensitivity=3.5, difficulty=0.15, misleading=0.05
     )
-    twin = fit_twin(labelsim.simulate(scenario))
-    assert_recovered([twin], {"misleading": (0.05, 0.04), "difficulty": (0.15, 0.08)})
+    twins = [fit_twin(labelsim.simulate(scenario, run)) for run in range(4)]
+    assert_recovered(twins, {"misleading": (0.05, 0.04), "difficulty": (0.15, 0.08)})
 
 
 def test_the_order_of_rows_is_not_taken_for_the_order_of_trials(plain_log):

@@ -15,13 +15,13 @@ from labelsim.sim.tasks import positives_among
 
 def test_the_surrogate_recovers_a_curve_and_the_spread_around_it():
     random = np.random.default_rng(0)
-    places, new = random.normal(size=(400, 2)), np.array([[0.0, 0.0], [0.5, -0.5]])
+    places, new = random.normal(size=(1200, 2)), np.array([[0.0, 0.0], [0.5, -0.5]])
 
     def curve(at):
         return np.sin(at[:, :1]) + 0.3 * at[:, 1:] ** 2
 
-    outcomes = curve(places) + [0.01, 0.3] * random.normal(size=(400, 2))
-    mean, spread = surrogate.Surrogate(places, np.arange(400), outcomes).predict(new)
+    outcomes = curve(places) + [0.01, 0.3] * random.normal(size=places.shape)
+    mean, spread = surrogate.Surrogate(places, np.arange(len(places)), outcomes).predict(new)
     np.testing.assert_allclose(mean, curve(new).repeat(2, axis=1), atol=0.12)
     np.testing.assert_allclose(spread, [[0.01, 0.3]] * 2, rtol=0.3)
     peer = GaussianProcessRegressor(alpha=0.09).fit(places, outcomes[:, 1])
