@@ -192,7 +192,7 @@ def checked_audit(
     def by_stratum(marked: np.ndarray) -> np.ndarray:
         return np.bincount(strata.of_task[design.drawn[marked]], minlength=len(strata.tasks))
 
-    if not by_stratum(known).all():
+    if not by_stratum(reached).all():
         raise InputError(
             f"{filled.source} has a truth for only {known.sum():,} of "
             f"{counted(len(truth), 'task')}, which leaves part of the stream unseen. Fill in more "

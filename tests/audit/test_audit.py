@@ -148,11 +148,20 @@ def test_an_unfinished_sample_counts_as_a_smaller_one():
             score_audit(labels, sample.assign(truth=sample["truth"].where(sample.index < rows)))
 
 
+def test_a_finished_sample_is_scored_though_every_flagged_task_was_passed_over():
+    labels, truth = stream()
+    sample = filled(draw_audit(labels, 600), truth)
+    flagged = sample["task"].map(labels.set_index("task")["label"]) == 1
+    flagged.iloc[-1] = False
+    found = score_audit(labels, sample.assign(truth=sample["truth"].mask(flagged)))
+    assert found.at["precision", "low"] < 0.1 and found.at["precision", "high"] > 0.9
+
+
 def test_passing_over_the_misses_cannot_hide_them():
     labels, truth = stream(gap=2.0)
     sample = filled(draw_audit(labels, 600), truth)
     missed = sample["truth"] > sample["task"].map(labels.set_index("task")["label"])
-    missed.iloc[:20] = missed.iloc[-1] = False  # else a stratum may be left without a check
+    missed.iloc[-1] = False
     sparing = score_audit(
         labels, sample.assign(truth=sample["truth"].astype(object).mask(missed, "unsure"))
     )

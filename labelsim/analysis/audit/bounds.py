@@ -73,19 +73,20 @@ class CheckCounts:
 
     def estimates_with_skipped(self, skipped: np.ndarray) -> pd.DataFrame:
         """The tasks that an expert passes over may be the hard ones, so the intervals hold
-        whatever their truths."""
-        table = self.estimates()
+        whatever their truths. Where a whole stratum was passed over, the estimate trusts its label.
+        """
+        table = self._filled(skipped * (self.checked == 0), self.flagged).estimates()
         for positive in (False, True, self.flagged, ~self.flagged) if skipped.any() else ():
-            filled = {
-                "checked": self.checked + skipped,
-                "positives": self.positives + skipped * positive,
-            }
-            case = replace(self, **filled).estimates()
+            case = self._filled(skipped, positive).estimates()
             table["low"], table["high"] = (
                 np.fmin(table["low"], case["low"]),
                 np.fmax(table["high"], case["high"]),
             )
         return table
+
+    def _filled(self, checks: np.ndarray, positive: np.ndarray | bool) -> "CheckCounts":
+        positives = self.positives + checks * positive
+        return replace(self, checked=self.checked + checks, positives=positives)
 
 
 def forecast(strata: Strata, probability: np.ndarray, reviewed: np.ndarray) -> pd.DataFrame:
