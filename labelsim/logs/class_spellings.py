@@ -27,6 +27,10 @@ _BESIDE_PASS = ("fail", "failed", "reject", "rejected", "defect", "not pass", "n
 """Beside one of these, `pass` is a verdict and not a turn given up."""
 _SYMBOLS = re.compile(r"\?+|\.|#(value!|ref!|name\?|div/0!|num!|null!)|[(<\[](blank|empty)[)>\]]")
 _CODES = re.compile(r"-\d{1,6}|9{1,6}|9{1,5}[78]|7{2,6}|8{2,6}")
+# Signs part real classes, such as `A+` and `A-` or `>50K` and `<=50K`. So do marks within a number.
+_STRAY_MARKS = re.compile(
+    r"""(?<!\d)\s|["'()\[\]]|(?:[^\w+<>=\u2264\u2265#%-]|_)(?!\d)|(?<=[^\W\d])[-_](?=\w)"""
+)
 
 
 def class_key(value: object) -> str:
@@ -34,6 +38,19 @@ def class_key(value: object) -> str:
     key = " ".join(folded(value).replace("\N{MINUS SIGN}", "-").split())
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0+)?(?:e\+00)?", key)
     return whole[1] if whole else re.sub(r"(?<=\w)\.$", "", key)
+
+
+def near_positives(classes: Collection[str], positive: Collection[str]) -> dict[str, str]:
+    """Classes that only punctuation or spaces part from a positive one, each with that one."""
+    graded = any("+" in key for key in classes)
+
+    def bare(key: str) -> str:
+        plain = _STRAY_MARKS.sub("", key)
+        return class_key(plain if graded or len(plain) < 4 else plain.removesuffix("-"))
+
+    wanted = {bare(key): key for key in positive if key in classes and bare(key)}
+    others = (key for key in classes if key not in positive)
+    return {key: wanted[bare(key)] for key in others if bare(key) in wanted}
 
 
 def is_no(key: str, classes: Container[str]) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelsim.logs import limits
 from labelsim.logs.cells import BLANK, NO_VALUE, bad_cell, known_column, listed, quoted, suggestion
-from labelsim.logs.class_spellings import class_key, evident_positives
+from labelsim.logs.class_spellings import class_key, evident_positives, near_positives
 from labelsim.logs.delimited import find_column, numbers, read_cells
 from labelsim.logs.errors import InputError
 from labelsim.logs.ticks import ClassColumn
@@ -64,6 +64,12 @@ class ImageList:
             raise InputError(
                 f"{source}: cannot tell which of {classes} is the positive class. "
                 f"Name it with {option}; the others then count as negative."
+            )
+        for pair in near_positives(column.spellings, keys).items():
+            stray, like = (quoted(column.spellings[key]) for key in pair)
+            raise InputError(
+                f"{source}: {stray} would count as negative, but differs from {like} only in "
+                f"marks or spaces. Correct it, add it to {option}, or give it a name of its own."
             )
         truth = column.binary(set(keys))
         if truth.all():

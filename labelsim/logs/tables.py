@@ -21,7 +21,7 @@ from labelsim.logs.cells import (
     spread,
     suggestion,
 )
-from labelsim.logs.class_spellings import class_key, evident_positives
+from labelsim.logs.class_spellings import class_key, evident_positives, near_positives
 from labelsim.logs.errors import InputError
 from labelsim.logs.numerals import numbers
 
@@ -154,6 +154,14 @@ def _truth(column: _Column, positive: Sequence[object], source: object) -> np.nd
                 f"{suggestion(str(value), classes.values())}"
                 f"Choose tasks.positive from {listed(classes.values())}."
             )
+    for key, like in near_positives(classes, wanted).items():
+        raise bad_cell(
+            column.cells,
+            column.numbered({key: 1}) == 1,
+            source,
+            f"would count as negative, but differs from {quoted(classes[like])} only in marks or "
+            "spaces. Correct it, add it to tasks.positive, or give it a name of its own.",
+        )
     if truth.all():
         raise InputError(
             f"{source}: every value of {name} counts as positive. The table needs both classes."

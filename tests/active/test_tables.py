@@ -67,6 +67,41 @@ def test_positive_values_match_as_text_and_a_yes_no_target_needs_none(tmp_path):
         assert read(tmp_path, text, **bare, positive=positive).truth.tolist() == truth
 
 
+def truths(folder, classes, positive):
+    rows = (f'{number},"{name}"' for number, name in enumerate(classes))
+    text = "\n".join(["x,class", *rows])
+    return read(folder, text, positive=positive, ignore=[], levels={}).truth.tolist()
+
+
+@pytest.mark.parametrize("stray", ["sick.", "Sick", " SICK. ", "sick\N{NO-BREAK SPACE}"])
+def test_case_outer_spaces_and_a_full_stop_make_no_new_class(tmp_path, stray):
+    assert truths(tmp_path, ["sick", "well", stray], ["sick"]) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray"),
+    [
+        *(("sick", f"sick{mark}") for mark in (*"!?,;:*-_", "..", " .", "\N{ZERO WIDTH SPACE}")),
+        *(("sick", stray) for stray in ("'sick'", "(Sick)", ".sick", "si ck", "\u201csick\u201d")),
+        *(("very sick", stray) for stray in ("very_sick", "very-sick", "VerySick")),
+        ("stage 2", "stage_2"),
+        ("1", "'1'"),
+    ],
+)
+def test_a_class_that_only_marks_part_from_a_positive_one_is_refused(tmp_path, usual, stray):
+    with pytest.raises(labelsim.InputError, match=f"line 4: .* differs from '{usual}' only"):
+        truths(tmp_path, [usual, "well", stray], [usual])
+    assert truths(tmp_path, [usual, "well", stray], [usual, stray]) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "classes", ["1 -1", "15 1.5", "5 .5", "A A-", "BBB BBB- BBB+", ">50K <=50K", "C C# C++", "* **"]
+)
+def test_signs_and_marks_within_numbers_do_part_classes(tmp_path, classes):
+    first, *others = classes.split()
+    assert truths(tmp_path, [first, *others], [first]) == [1] + [0] * len(others)
+
+
 @pytest.mark.parametrize(
     ("text", "layout", "message"),
     [
