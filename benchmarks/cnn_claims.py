@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+import pandas as pd
+
 from labelsim.engine.runner import open_runner
 from labelsim.papers.prevalence.networks import reproduce_cnn
 from labelsim.scenarios.overrides import parse_assignment
@@ -19,14 +21,23 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
     overrides = FEW_REPEATS | dict(map(parse_assignment, given.set))
+    cards, scores = [], []
     for seed in given.seeds:
         with open_runner(jobs=given.jobs) as runner:
             result = reproduce_cnn(given.data, runner, seed, overrides)
-        card, scores = result.scorecard, result.tables["cnn-scores"]
-        print(f"\nSeed {seed}. {result.report.findings[0]}")
-        print(card[["claim", "ours", "low", "high", "verdict", "check"]].round(3).to_csv(sep="\t"))
-        means = scores.pivot(index=["gold", "variant"], columns=["metric", "stage"], values="mean")
-        print(means.sort_index(axis=1).round(3).to_string(), flush=True)
+        print(f"Seed {seed}. {result.report.findings[0]}", flush=True)
+        cards.append(result.scorecard)
+        scores.append(result.tables["cnn-scores"])
+
+    card = pd.concat(cards, ignore_index=True)
+    weakest = card.loc[card.groupby("claim")["low"].idxmin()]
+    print("\nEach claim's weakest check on any seed. It holds if its 95% interval is above 0.")
+    for row in weakest.itertuples():
+        what = str(row.check).rpartition(" (")[0].replace("with crowd recalibration", "CR")
+        print(f"{row.claim} {row.ours:+.3f} ({row.low:+.3f} to {row.high:+.3f}) {what}")
+    every = pd.concat(scores).replace({"stage": {"cnn": "network", "crowd": "labels"}})
+    means = every.pivot_table("mean", ["gold", "variant"], ["metric", "stage"])
+    print(f"\n{means[['miss_rate', 'ece', 'auc']].round(3).to_string()}")
 
 
 if __name__ == "__main__":

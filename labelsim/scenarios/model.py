@@ -23,6 +23,9 @@ class Model(Section):
     """A pretrained network: a torchvision name like `googlenet` (the paper's), or `timm/NAME`."""
     weights: str | None = None
     """A safetensors file with the backbone's weights. Unset: they are downloaded once."""
+    layer: str | None = Field(None, max_length=200)
+    """End the backbone at this layer, such as a ResNet's `layer2`. Early layers see colour and
+    texture, and may suit a microscope's images better than the last. Unset: keep them all."""
     image_size: int | None = Field(None, ge=32, le=1024)
     """The side, in pixels, of the square that the network sees. Unset: what it was trained at."""
     crop: float = Field(1, ge=0.2, le=1)

@@ -137,6 +137,7 @@ def _trained(
         image_size=network.backbone.size,
         crop=model.crop,
         augment=model.augment,
+        layer=model.layer,
         training=model.training,
         epochs=choice.epochs,
         **choice.setting._asdict(),

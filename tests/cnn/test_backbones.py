@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from labelsim.analysis.cnn.backbones import outputs, pretrained
 from labelsim.analysis.cnn.cells import Cell
-from labelsim.analysis.cnn.features import features_of
+from labelsim.analysis.cnn.features import backbone_of, features_of
 from labelsim.analysis.cnn.finetuning import Finetuned
 from labelsim.analysis.cnn.fits import Setting, TrainingSet
 from labelsim.analysis.cnn.pictures import stacked
@@ -125,3 +125,20 @@ def test_augmenting_trains_on_all_eight_views_and_predicts_alike_from_every_turn
     backbone.body = torch.nn.Flatten()
     views = backbone.train()(torch.tensor(pixels[:1]).expand(300, -1, -1, -1))
     assert len(views.unique(dim=0)) == 8
+
+
+def test_a_backbone_ended_at_a_layer_gives_that_layer_s_mean_output(googlenet):
+    network, model = googlenet
+    pixels, seen = stacked(CELLS, 32), []
+    prepare = torchvision.models.GoogLeNet_Weights.DEFAULT.transforms(crop_size=32, resize_size=32)
+    with network.inception3b.register_forward_hook(lambda *call: seen.append(call[2].detach())):
+        network(prepare(torch.tensor(pixels).permute(0, 3, 1, 2)))
+    features_of(CELLS, model)  # the whole network's, which the cache must keep apart
+    ended = model.model_copy(update={"layer": "inception3b"})
+    np.testing.assert_allclose(features_of(CELLS, ended), seen[0].mean(dim=(2, 3)), atol=1e-3)
+    training = TrainingSet(np.arange(4), np.arange(4) % 2.0, 1)
+    tuned = Finetuned(CELLS, ended).network(training, Setting(4, 1e-3, 1e-4), 2)
+    assert not np.allclose(outputs(tuned.backbone, pixels), features_of(CELLS, ended), atol=1e-3)
+    np.testing.assert_array_equal(outputs(backbone_of(ended), pixels), features_of(CELLS, ended))
+    with pytest.raises(ScenarioError, match=r"model.layer: .*did you mean 'maxpool1'"):
+        pretrained(model.model_copy(update={"layer": "maxpol1"}))

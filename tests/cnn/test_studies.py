@@ -62,7 +62,7 @@ def test_a_saved_model_predicts_new_images_alike(training, scenario, tiny, photo
     rate = 2e-3 if training == "finetune" else 1e-2
     settings = tiny | {"training": training, "epochs": [12], "learning_rates": [rate]}
     if training == "frozen":
-        settings |= {"crop": 0.8, "augment": True}
+        settings |= {"crop": 0.8, "augment": True, "layer": "layer3"}
     balanced = {
         "tasks": {"count": 320, "prevalence": 0.5},
         "gold": {"count": 60, "prevalence": 0.5},

@@ -10,6 +10,7 @@ import timm
 import torch
 import torchvision
 from safetensors import SafetensorError, safe_open
+from torchvision.models.feature_extraction import create_feature_extractor
 
 from labelsim.analysis.cnn.libraries import (
     Published,
@@ -19,7 +20,7 @@ from labelsim.analysis.cnn.libraries import (
     torchvision_options,
 )
 from labelsim.logs.errors import InputError
-from labelsim.scenarios.errors import ScenarioError
+from labelsim.scenarios.errors import ScenarioError, unknown
 from labelsim.scenarios.model import Model
 
 BATCH = 16
@@ -47,13 +48,32 @@ class Backbone(torch.nn.Module):
                 self.body = self._built(pretrained=False)
                 whole = set(self.body.state_dict())
                 self._remove_classifier()
-            with torch.no_grad():
-                (self.width,) = self.eval()(torch.zeros(1, size, size, 3))[0].shape
+            self._measure_width()
         except ScenarioError:
             raise
         except (RuntimeError, AssertionError, ValueError) as fault:
             raise self._wrong_size(fault) from None
         self.removed = whole - set(self.body.state_dict())
+
+    def end_at(self, layer: str | None) -> None:
+        """Drop all that follows this layer. Its mean output over the image is the features."""
+        if layer is None:
+            return
+        names = [name for name, _ in self.body.named_modules() if name]
+        if layer not in names:
+            outer = [name for name in names if name.count(".") <= layer.count(".")]
+            raise ScenarioError(f"model.layer: {unknown('layer', layer, outer)}")
+        try:
+            self.body = _Pooled(create_feature_extractor(self.body, [layer]))
+            self._measure_width()
+        except (RuntimeError, ValueError, TypeError, AttributeError, AssertionError):
+            raise ScenarioError(
+                f"model.layer: {self.name} cannot be ended at {layer!r}; choose another layer"
+            ) from None
+
+    def _measure_width(self) -> None:
+        with torch.no_grad():
+            (self.width,) = self.eval()(torch.zeros(1, self.size, self.size, 3))[0].shape
 
     def scale_as(self, source: Published) -> None:
         for statistic in ("mean", "std"):
@@ -148,11 +168,25 @@ class Backbone(torch.nn.Module):
         self.body.set_submodule(linear[-1], torch.nn.Identity())
 
 
+class _Pooled(torch.nn.Module):
+    def __init__(self, layers: torch.nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        (maps,) = self.layers(images).values()
+        # Images are square, so two equal last sides mean that the channels come first.
+        if maps.ndim == 4 and maps.shape[2] == maps.shape[3]:
+            return maps.mean(dim=(2, 3))
+        return maps.reshape(len(maps), -1, maps.shape[-1]).mean(dim=1)
+
+
 def pretrained(model: Model) -> Backbone:
     """The backbone with its weights, on the device. It is never left with random ones."""
     backbone = Backbone(model.backbone, model.image_size, model.augment)
     weights = backbone.download() if model.weights is None else read_tensors(Path(model.weights))[0]
     backbone.adopt(weights, model.weights or "The download")
+    backbone.end_at(model.layer)
     return backbone.to(device(), memory_format=torch.channels_last)
 
 

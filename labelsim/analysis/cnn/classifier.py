@@ -33,6 +33,7 @@ class Card(BaseModel, frozen=True):
 
     format: Literal[1, 2] = 2
     backbone: str
+    layer: str | None = None
     image_size: int = Field(ge=32, le=1024)
     crop: float = Field(1, ge=0.2, le=1)
     augment: bool = False
@@ -110,6 +111,7 @@ def load_classifier(path: Path) -> Classifier:
     try:
         card = Card.model_validate_json(notes[_NOTE])
         backbone = Backbone(card.backbone, card.image_size, card.augment)
+        backbone.end_at(card.layer)
         if card.format == 1 and backbone.from_torchvision:  # all were trained with ResNet's scaling
             backbone.scale_as(published("resnet18"))
         network = Network(backbone, 0.0, 0.0)

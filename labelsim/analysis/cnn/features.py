@@ -23,7 +23,7 @@ _loaded: dict[str, "Backbone"] = {}
 
 def backbone_key(model: Model) -> str:
     weights = model.weights and file_digest(Path(model.weights))
-    return digest(model.backbone, weights, model.image_size, model.crop, model.augment)
+    return digest(model.backbone, model.layer, weights, model.image_size, model.crop, model.augment)
 
 
 def backbone_of(model: Model) -> "Backbone":

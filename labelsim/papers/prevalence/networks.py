@@ -40,6 +40,9 @@ CLAIMS = {
     "C5": "Its calibration follows that of its labels",
     "C6": "It is worse calibrated than its labels",
 }
+# A cell's class lies in colour and texture, which ImageNet's last layers have learned to ignore.
+_DRAWN: dict[str, Any] = {"model.layer": "layer2", "model.image_size": 64}
+_REAL = {"model.backbone": "timm/resnet50.a1_in1k", "model.crop": 0.4, "model.augment": True}
 
 
 def reproduce_cnn(
@@ -49,9 +52,9 @@ def reproduce_cnn(
     overrides: Mapping[str, Any] | None = None,
 ) -> Reproduction:
     """On the real cells in `data`, or on drawn ones. `overrides` sets keys of the scenario."""
-    images: dict[str, Any] = {"model.image_size": 96}
+    images = _DRAWN
     if data is not None:
-        images = {"tasks.images": str(data / "cells" / "labels.csv")}
+        images = _DRAWN | _REAL | {"tasks.images": str(data / "cells" / "labels.csv")}
     scenario = load_scenario(
         "study2", {"seed": seed, **_ONE_CROWD, **_PAPER_REPEATS, **images, **(overrides or {})}
     )

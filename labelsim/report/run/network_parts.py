@@ -73,6 +73,8 @@ def setup(scenario: Scenario) -> str:
         shown += f", the middle {model.crop:.0%} of each side"
     if model.augment:
         shown += ", in every turn"
+    if model.layer:
+        weights += f", as far as {model.layer}"
     size = f"{model.image_size} pixels" if model.image_size else "the backbone's own size"
     return (
         f"Images: {shown}, at {size}. Backbone: {model.backbone}, {weights}. "
