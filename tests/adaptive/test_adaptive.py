@@ -35,7 +35,7 @@ def pooled_over(scenario, play):
 
 
 def test_three_answers_a_task_match_the_papers_nine(scenario):
-    routed = {"adaptive.confidence": 0.91, "labels.methods": ["pooled"], "replicates": 30}
+    routed = {"adaptive.confidence": 0.94, "labels.methods": ["pooled"], "replicates": 30}
     ours = crowd_means(scenario(routed))
     paper = {"contest.routing": "open", "labels.methods": ["worker-crowd-llo"], "replicates": 30}
     theirs = crowd_means(scenario(paper | {"labels.sizes": [9]}))

@@ -30,10 +30,12 @@ from labelsim.scenarios.validation import changed
 Parameters = dict[str, float]
 
 FIT_SEED = 20_001
-START = {"sensitivity": 1.7, "bias_spread": 0.4, "difficulty": 0.2, "yes_boost": 0.7}
+START = {"sensitivity": 1.7, "yes_boost": 1.6}
 # The fittable claims say almost nothing about these; see docs/background/annotators.md.
 HELD = {
-    "sensitivity_spread": 0.8,
+    "sensitivity_spread": 1.6,
+    "bias_spread": 0.17,
+    "difficulty": 0.225,
     "difficulty_contrast": 0.0,
     "misleading": 0.0,
     "bias": 0.0,
@@ -48,12 +50,12 @@ HELD = {
     "payoff_weight": 0.6,
     "evidence_pull": 0.2,
     "evidence_rate": 0.02,
-    "slider_gain": 2.6,
-    "slider_gain_spread": 0.2,
+    "slider_gain": 4.5,
+    "slider_gain_spread": 0.4,
     "fatigue": 0.0,
     "recovery_hours": 0.25,
 }
-STUDENTS_START = {"told_weight": 1.0}
+STUDENTS_START = {"told_weight": 1.1}
 
 # A miss of this size costs as much as moving one parameter by _LOOSENESS of its starting value.
 _PRECISION, _LOOSENESS = 0.01, 0.25
@@ -67,7 +69,7 @@ def presets_text(data: Path | None) -> str:
     return "# Written by `labelsim fit-presets`.\n\n" + tomli_w.dumps(presets)
 
 
-def fit_field_crowd(replicates: int = 100) -> Parameters:
+def fit_field_crowd(replicates: int = 200) -> Parameters:
     """To P6, P7, P9 and P10."""
     fitted_rates = [
         key for key in PUBLISHED if key[1] == "individual" or key == (BC, "crowd", MISS)
@@ -78,8 +80,8 @@ def fit_field_crowd(replicates: int = 100) -> Parameters:
             return float(studies.field(variant, 0.2, stage, metric).mean())
 
         gap = mean(BC, "crowd", MISS) - mean(EB, "crowd", MISS)
-        # P10 is a bound: clear it by enough that other seeds do too.
-        shortfall = min(gap - SLIDER_GAP - 2 * _PRECISION, 0)
+        # P10 is a bound, so it outweighs the rest, and is cleared by enough for other seeds too.
+        shortfall = 10 * min(gap - SLIDER_GAP - _PRECISION / 2, 0)
         gaps = (_outside(mean(*key), *PUBLISHED[key]) for key in fitted_rates)
         return [*gaps, shortfall]
 
@@ -137,7 +139,8 @@ def _fit(
         return np.concatenate([np.divide(errors(studies), _PRECISION), np.log(ratios) / _LOOSENESS])
 
     # Every evaluation meets the same people and noise, so wide finite differences are smooth.
+    # The starts are near enough for one step.
     best = least_squares(
-        residuals, np.ones(len(start)), bounds=(0.2, 5), diff_step=0.05, max_nfev=4
+        residuals, np.ones(len(start)), bounds=(0.2, 5), diff_step=0.05, max_nfev=2
     )
     return {key: round(value, 3) for key, value in parameters(best.x).items()}
