@@ -9,12 +9,12 @@ _OBJECTS = 100_000
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """Search for garbage only after so many new `_OBJECTS`, rather than after a few hundred."""
+    """Search only new objects for garbage, and only once there are many, not a few hundred."""
     usual = gc.get_threshold()
     if not 0 < usual[0] < _OBJECTS:  # as the user set it, or another thread that will set it back
         yield
         return
-    gc.set_threshold(_OBJECTS)
+    gc.set_threshold(_OBJECTS, _OBJECTS)
     try:
         yield
     finally:
