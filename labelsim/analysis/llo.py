@@ -67,11 +67,14 @@ def _fit(
             centre += value / (end - first)
             if y[i]:
                 positives += 1
-                low_yes, high_yes = min(low_yes, value), max(high_yes, value)
+                low_yes = value if value < low_yes else low_yes
+                high_yes = value if value > high_yes else high_yes
             else:
-                low_no, high_no = min(low_no, value), max(high_no, value)
+                low_no = value if value < low_no else low_no
+                high_no = value if value > high_no else high_no
         negatives = end - first - positives
-        if not positives or not negatives or max(high_no, high_yes) - min(low_no, low_yes) < 1e-9:
+        alike = high_no - low_yes < 1e-9 and high_yes - low_no < 1e-9
+        if not positives or not negatives or alike:
             continue
         separable = high_no <= low_yes + 1e-9 or high_yes <= low_no + 1e-9
         status[group] = SEPARABLE if separable else FITTED
@@ -85,7 +88,8 @@ def _fit(
             gap += centred * y[i] * (1 / positives + 1 / negatives)
             spread += centred * centred / (end - first)
         share = positives / (end - first)
-        slope = step_slope = gap / max(spread - share * (1 - share) * (gap * gap), 0.1 * spread)
+        within = spread - share * (1 - share) * (gap * gap)
+        slope = step_slope = gap / (within if within > 0.1 * spread else 0.1 * spread)
         step_level = -slope * gap * (0.5 - share)
         level = math.log(positives / negatives) + step_level
         promised = step_slope * gap * positives * (1 - share)

@@ -1,5 +1,6 @@
 """The decks of one contest, and the pages that are dealt from them."""
 
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -55,6 +56,8 @@ class Dealer:
         fields = stretch.mix, stretch.silent, stretch.length, start, width(stretch.length)
         for name, value in zip(("mix", "silent", "length", "start", "bits"), fields, strict=True):
             self.hands[name][workers] = value
+        if stretch.length:  # most contests have none, and are spared compiling this
+            self.choose_decks = partial(_choose_exactly, self.desk, self.hands)
 
     def turn_to(self, worker: int, period: int) -> None:
         """From now on deal this person the production tasks of one period, the first being 1."""
@@ -91,6 +94,11 @@ class Dealer:
         pages["feedback"] = cards["truth"] if feedback else NO_FEEDBACK
         pages["noise"] = NORMAL.take((bits >> 48).view(np.int64))
         return pages
+
+
+def _choose_exactly(desk: np.ndarray, hands: np.ndarray, worker: int, count: int) -> int:
+    dealing.spread_evenly(desk, hands, worker, count)
+    return dealing.choose_decks(desk, hands, worker, count)
 
 
 def _stack(tasks: TaskSet, suggest: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -43,6 +43,7 @@ HAND = np.dtype(
 """One person's habits, their place in each deck, and the stretch that they are in."""
 DESK = np.dtype(
     [
+        ("lots", np.float64, LONGEST_PAGE),
         ("chosen", np.int64, LONGEST_PAGE),  # each trial's deck
         ("wanted", np.int64, DECKS),  # the trials from each deck
         ("places", np.int64, LONGEST_PAGE),
@@ -93,27 +94,27 @@ def _shuffled(place: np.uint64, bits: np.uint64, key: np.uint64) -> np.uint64:
 
 
 @kernel()
+def spread_evenly(desks: np.ndarray, hands: np.ndarray, worker: int, count: int) -> None:
+    """In a stretch of set length, note lots for the next trials that meet its mix exactly."""
+    hand, lots = hands[worker], desks[0]["lots"]
+    length, key = hand["length"], hashed(hashed(hand["key"], FOR_MIX), np.uint64(hand["start"]))
+    # A share that is no whole number of trials is rounded up or down by lot.
+    offset = (np.int64(hashed(key, np.uint64(0)) >> 44) + 0.5) * 2.0**-20
+    for i in range(count if length else 0):
+        place = _shuffled(np.uint64(hand["trials"] + i - hand["start"]), hand["bits"], key)
+        while place >= np.uint64(length):
+            place = _shuffled(place, hand["bits"], key)
+        lots[i] = (place + offset) / length
+
+
+@kernel()
 def choose_decks(desks: np.ndarray, hands: np.ndarray, worker: int, count: int) -> int:
     """Note the deck of each of a person's next trials. Returns how many are production tasks."""
-    hand, chosen, wanted = hands[worker], desks[0]["chosen"], desks[0]["wanted"]
-    key, done, length, mix = (
-        hashed(hand["key"], FOR_MIX),
-        hand["trials"],
-        hand["length"],
-        hand["mix"],
-    )
-    if length:
-        key = hashed(key, np.uint64(hand["start"]))
-        # A share that is no whole number of trials is rounded up or down by lot.
-        offset = (np.int64(hashed(key, np.uint64(0)) >> 44) + 0.5) * 2.0**-20
+    desk, hand = desks[0], hands[worker]
+    lots, chosen, wanted, mix = desk["lots"], desk["chosen"], desk["wanted"], hand["mix"]
+    key, done, exact = hashed(hand["key"], FOR_MIX), hand["trials"], hand["length"]
     for i in range(count):
-        if length:
-            place = _shuffled(np.uint64(done + i - hand["start"]), hand["bits"], key)
-            while place >= np.uint64(length):
-                place = _shuffled(place, hand["bits"], key)
-            chance = (place + offset) / length
-        else:
-            chance = np.int64(hashed(key, np.uint64(done + i)) >> 11) * 2.0**-53
+        chance = lots[i] if exact else np.int64(hashed(key, np.uint64(done + i)) >> 11) * 2.0**-53
         deck = 0
         for below in range(DECKS - 1):
             deck += chance >= mix[below]
