@@ -11,7 +11,8 @@ import labelsim
 from labelsim.engine.loading import arm_scenario
 from labelsim.engine.runner import Runner, open_runner
 from labelsim.planner.space import branches
-from labelsim.planner.trials import HOLD, order_of, play, under_rule
+from labelsim.planner.trials import order_of, play, under_rule
+from labelsim.scenarios.planning import Planning
 
 FIXED = {
     "plan.routings": ["fixed"],
@@ -33,6 +34,7 @@ NO_LIMIT = {"plan.max_miss_rate": None}
 SPACES = {"fixed votes": FIXED, "fixed or adaptive": ADAPTIVE}
 LIMITS = {"no limit": NO_LIMIT, "misses at most 5%": {}}
 LONG = {"tasks.count": 20_000, "tasks.prevalence": 0.02}
+HOLD = Planning().assurance
 OTHER_SEED = 987_654
 ROUNDS = ((16, 1.2), (80, 1.06), (300, 1.0))
 """The contests of each policy that is still in, and how near the best it must be to stay."""
@@ -54,7 +56,7 @@ def enumerated_best(overrides: dict, runner: Runner) -> float:
     """By counting alone, and with no margin: a rule must hold in 90% of these very contests."""
     other = arm_scenario(labelsim.load_scenario("plan", overrides), {"seed": OTHER_SEED})
     near = [
-        (policy.settings | {"labels.methods": branch.methods}, branch.thresholds)
+        (policy.settings | {"labels.methods": branch.methods}, branch.cuts)
         for branch in branches(other, other.tasks.count)
         for policy in dict.fromkeys(map(branch.at, itertools.product(*branch.rungs.values())))
         if policy is not None

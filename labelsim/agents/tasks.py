@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class TaskSet:
-    """One array entry per task: production first, then gold, then the monitoring stream.
+    """One array entry per task: production first, then gold, then a monitor's or pilot's.
 
     Only annotators and the final scoring may read a production task's `truth` and `difficulty`.
     """

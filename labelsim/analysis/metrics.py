@@ -15,6 +15,16 @@ def decide(probability: np.ndarray, threshold: float | np.ndarray = 0.5) -> np.n
     return probability > threshold + _SLACK
 
 
+def lowered(
+    threshold: float | np.ndarray, share: float | np.ndarray, probability: np.ndarray
+) -> np.ndarray:
+    """The threshold, or a lower one that has this share of tasks above it, less any that tie."""
+    if not np.any(share) or not probability.size:
+        return np.full(np.shape(share), threshold)
+    ranked = np.append(np.sort(probability, axis=None)[::-1], -1.0)
+    return np.minimum(threshold, ranked[np.rint(share * probability.size).astype(int)])
+
+
 def bin_of(probability: np.ndarray, bins: int) -> np.ndarray:
     """Equal bins that hold their lower edge; the last also holds 1."""
     return np.minimum((probability * bins + _SLACK).astype(np.intp), bins - 1)

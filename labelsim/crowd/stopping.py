@@ -138,7 +138,8 @@ class Stopping:
         self.prior_odds = prior_odds = _logit(self.scored_prevalence or beliefs.prevalence)
         if scenario.adaptive.stop == "confidence":
             least = _logit(scenario.adaptive.confidence)
-            low, high = self.turn - least, self.turn + least
+            centre = _logit(scenario.adaptive.threshold or scenario.threshold)
+            low, high = centre - least, centre + least
         else:
             least = LEAST_EVIDENCE
             low, high = worthwhile_odds(scenario, beliefs.typical_answers())

@@ -50,7 +50,11 @@ def people_by_part(table: pd.DataFrame, tasks: TaskSet, threshold: float) -> Ite
 
 def labels_by_part(labelling: Labelling, method: str, probability: np.ndarray) -> Iterator[Record]:
     """The labels that a method made from the whole contest, scored part by part."""
-    tasks, scored, threshold = labelling.tasks, labelling.scored, labelling.scenario.threshold
+    tasks, scored, threshold = (
+        labelling.tasks,
+        labelling.scored,
+        labelling.threshold_of(probability),
+    )
     if tasks.score is not None:
         yes = decide(probability[:, scored], threshold)
         yield from _by_assistant("crowd", method, yes, scored, tasks)

@@ -78,6 +78,8 @@ def _check_gold(scenario: Scenario) -> None:
         raise ScenarioError("the gold and monitor shares add up to more than 0.95; lower one")
     if scenario.monitor.share and scenario.tasks.from_data:
         raise ScenarioError("monitor.share works without a table or images only; set it to 0")
+    if scenario.reused_pilot and (scenario.monitor.share or scenario.tasks.from_data):
+        raise ScenarioError("pilot.reuse works without a monitor, table or images only; unset it")
     if scenario.contest.min_score and not (scenario.deals_gold or scenario.monitor.share):
         raise ScenarioError("contest.min_score needs gold to score people on; raise gold.share")
 

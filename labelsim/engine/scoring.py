@@ -10,7 +10,7 @@ from labelsim.agents.tasks import TaskSet
 from labelsim.analysis.crowds import Crowds, everyone, resample
 from labelsim.analysis.methods import METHODS
 from labelsim.analysis.methods.averages import recalibrate_workers
-from labelsim.analysis.metrics import calibration_curve, score_groups, score_rows
+from labelsim.analysis.metrics import calibration_curve, lowered, score_groups, score_rows
 from labelsim.crowd.answers import Answers, index_log, offsets
 from labelsim.engine.contests import play
 from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario
@@ -18,6 +18,7 @@ from labelsim.engine.records import Record
 from labelsim.engine.reviewing import deciding_method, expert_verdicts
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
+from labelsim.sim.pilot import with_pilot
 
 Scores = dict[str, float]
 
@@ -74,8 +75,9 @@ class ScoredContest:
     @cached_property
     def table(self) -> pd.DataFrame:
         """Each person's first answer to each task: gold that comes round again is no test."""
-        table = self.outcome.table
-        return table.drop_duplicates(["task", "worker"]) if self.outcome.repeats else table
+        outcome = self.outcome
+        table = with_pilot(outcome.table, outcome.pilot, outcome.tasks)
+        return table.drop_duplicates(["task", "worker"]) if outcome.repeats else table
 
     @cached_property
     def labelling(self) -> "Labelling":
@@ -99,12 +101,23 @@ class ScoredContest:
 
     @cached_property
     def spend(self) -> float:
-        """The wages, the prizes paid, the gold tasks obtained, and the reviews."""
-        costs, tasks = self.scenario.costs, self.outcome.tasks
-        gold = tasks.truth[tasks.production :][tasks.rotation[tasks.production :] == 0]
+        """The wages, the prizes paid, the gold tasks obtained, the scores and the reviews."""
+        costs, gold = self.scenario.costs, self.gold_obtained
         positives = int(gold.sum())
         obtained = positives * costs.gold_positive + (len(gold) - positives) * costs.gold_negative
-        return self.wages + self.outcome.board.paid + obtained + self.review_fees
+        return self.wages + self.outcome.board.paid + obtained + self.score_fees + self.review_fees
+
+    @cached_property
+    def gold_obtained(self) -> np.ndarray:
+        """The truths of the gold tasks, but for rotations and those that a pilot left."""
+        tasks, pilot = self.outcome.tasks, self.scenario.reused_pilot
+        gold = slice(tasks.production, len(tasks) - (pilot.count if pilot else 0))
+        return tasks.truth[gold][tasks.rotation[gold] == 0]
+
+    @property
+    def score_fees(self) -> float:
+        assistant = self.scenario.assistant
+        return assistant.price * self.outcome.tasks.production if assistant else 0.0
 
     @cached_property
     def reviews(self) -> float:
@@ -247,6 +260,12 @@ class Labelling:
         on_production[:, labelled] = probability[:, : len(labelled)]
         return on_production
 
+    def threshold_of(self, probability: np.ndarray) -> float:
+        """The scenario's, as far as `labels.flagged_share` lowers it."""
+        scenario = self.scenario
+        share, scored = scenario.labels.flagged_share, probability[..., self.scored]
+        return float(lowered(scenario.threshold, share, scored))
+
     def scores(self, probability: np.ndarray, threshold: float | None = None) -> Scores:
         """Averaged over resamples."""
         return self.scores_of_each([probability], threshold)[0]
@@ -254,6 +273,8 @@ class Labelling:
     def scores_of_each(
         self, probabilities: list[np.ndarray], threshold: float | None = None
     ) -> list[Scores]:
+        if self.scenario.labels.flagged_share and threshold is None:
+            return [self.scores(one, self.threshold_of(one)) for one in probabilities]
         rows = np.concatenate(probabilities)[:, self.scored]
         by_row = score_rows(rows, self.truth, threshold or self.scenario.threshold)
         means = np.reshape(list(by_row.values()), (len(by_row), len(probabilities), -1)).mean(

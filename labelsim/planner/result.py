@@ -14,7 +14,6 @@ from labelsim.planner.finals import undominated
 from labelsim.planner.pilots import ProposedPilot
 from labelsim.planner.sensitivity import Offer, Parameter, SensitivityCheck
 from labelsim.planner.space import KEYS, Policy
-from labelsim.planner.trials import HOLD
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 
@@ -37,9 +36,13 @@ class PlanTables:
     """Those of the scenario as given, under its cheapest method."""
     baseline_method: str
     forecasts: pd.DataFrame
+    unlimited: pd.Series
+    """The forecast of the cheapest policy that the search played, whatever the limits."""
     policies: int
     """How many the space holds."""
     at_most_effort: bool
+    without_pilot: pd.DataFrame | None
+    """The plan's fresh contests if the pilot's answers were lost, with the share to flag then."""
     audit_size: int | None
     """The checks that would certify the wanted miss rate. None if none is wanted, or possible."""
     parameters: list[Parameter]
@@ -54,7 +57,7 @@ class PlanTables:
 
     @property
     def limits_met(self) -> bool:
-        return bool(self.chosen["limits_held"].mean() >= HOLD)
+        return bool(self.chosen["limits_held"].mean() >= self.given.plan.assurance)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -124,8 +127,12 @@ class PlanTables:
 
 
 def _levers(policies: list[Policy]) -> pd.DataFrame:
-    """A column for each key, but for a model or an expert that the scenario lacks."""
-    table = pd.DataFrame(policies, columns=Policy._fields)[[*KEYS, "method"]]
-    absent = [lever for lever in ("show", "reviews") if table[lever].isna().all()]
-    numbers = dict.fromkeys(("confidence", "best_share"), float)
+    """A column for each key that applies to the scenario."""
+    table = pd.DataFrame(policies, columns=Policy._fields)[[*KEYS, "score", "method"]]
+    optional = ("pilot", "score", "show", "reviews", "flagged")
+    absent = [lever for lever in optional if table[lever].isna().all()]
+    numbers: dict[str, Any] = dict.fromkeys(
+        ("gold_prevalence", "confidence", "centre", "best_share"), float
+    )
+    numbers["gold_count"] = "Int64"
     return table.drop(columns=absent).astype(numbers).rename(columns=KEYS)

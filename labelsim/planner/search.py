@@ -12,7 +12,7 @@ from labelsim.engine.orders import Order
 from labelsim.engine.runner import Runner
 from labelsim.planner.space import Branch, Policy
 from labelsim.planner.surrogate import Surrogate
-from labelsim.planner.trials import HOLD, Contests, limits_of, order_of, play
+from labelsim.planner.trials import Contests, limits_of, order_of, play
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
@@ -20,7 +20,7 @@ from labelsim.scenarios.schema import Scenario
 RADII = np.geomspace(1.0, 0.25, 8)
 """The region's size in each round."""
 OUT_OF_REACH = 0.35
-"""A routing and response is dropped once it costs so much more than the best, times the radius."""
+"""A branch is dropped once it costs so much more than the best, times the radius."""
 NEIGHBOURS, MOST_CONTESTS = 300, 1200
 _CASES = {"miss_rate": "positives", "false_alarm_rate": "negatives"}
 _METRICS = (*_CASES, "judgments_per_task", "spend", "hours", "unfinished")
@@ -28,12 +28,9 @@ _OFFSETS = {"miss_rate": 5.0, "false_alarm_rate": 5.0, "unfinished": 5.0}
 """Added to a count before its logarithm is taken, which makes a rare one about normal too."""
 
 
-def assurance(contests: int) -> float:
-    """How far below its limits a policy must be forecast, in standard deviations between contests.
-
-    That is HOLD, and a margin of about the forecast's own standard error.
-    """
-    return float(ndtri(HOLD) + 4 / np.sqrt(contests))
+def margin(contests: int) -> float:
+    """For the forecast's own error, in standard deviations between contests."""
+    return float(4 / np.sqrt(contests))
 
 
 def search(
@@ -43,7 +40,7 @@ def search(
     # Played without it, a late contest shows how late it is.
     no_deadline = scenario.contest.model_copy(update={"deadline": None})
     played = scenario.model_copy(update={"contest": no_deadline})
-    regions = [Region(branch, Draws(scenario.seed), assurance(contests)) for branch in branches]
+    regions = [Region(branch, Draws(scenario.seed), margin(contests)) for branch in branches]
     if not (regions := [region for region in regions if region.centre is not None]):
         raise ScenarioError(
             "plan.max_gold_positives leaves too little gold for any policy, or max_answers too "
@@ -67,8 +64,8 @@ def search_contests(contests: int) -> int:
 class Region:
     """The search of one branch."""
 
-    def __init__(self, branch: Branch, draws: Draws, assurance: float) -> None:
-        self.branch, self.assurance, self.limits = branch, assurance, limits_of(branch.scenario)
+    def __init__(self, branch: Branch, draws: Draws, margin: float) -> None:
+        self.branch, self.margin, self.limits = branch, margin, limits_of(branch.scenario)
         self.random = draws.stream(
             "region", *branch.ladders["routing"], *branch.ladders["response"]
         )
@@ -91,26 +88,27 @@ class Region:
                 assert policy is not None
                 settings = policy.settings | {"labels.methods": self.branch.methods}
                 own = range(replicate, replicate + 1)
-                orders.append(order_of(scenario, settings, own, self.branch.thresholds))
+                orders.append(order_of(scenario, settings, own, self.branch.cuts))
                 self.tried.append(policy)
                 self.replicates.append(replicate)
         self.contests += play(runner, orders)
         self._fit()
         self.near = list({*self.tried, *self._around(self.centre, radius, NEIGHBOURS)})
         self.near.sort(key=lambda policy: tuple(self.branch.place(policy)))
-        self.best = cheapest(self.forecast(self.near, self.assurance))
+        self.best = cheapest(self.forecast(self.near, self.margin))
         self.centre = self.branch.place(self.best["policy"])
 
     def promise(self) -> float:
         """The best policy's cost, raised in proportion as it overshoots a limit."""
         return float(self.best["cost"] * np.exp(self.best["overshoot"]))
 
-    def forecast(self, policies: list[Policy], assurance: float) -> pd.DataFrame:
-        """Each policy's means, under the cheapest method and threshold that keep the limits.
+    def forecast(self, policies: list[Policy], margin: float) -> pd.DataFrame:
+        """Each policy's means, under the cheapest method and cut that keep the limits.
 
         `overshoot` is 0 if they are kept, and else the logarithm of a bad contest's worst excess.
         """
         places = np.array([self.branch.place(policy) for policy in policies])
+        needed = ndtri(self.branch.scenario.plan.assurance)
         means, held, overshoot = {}, np.ones((1, 1)), np.zeros((1, 1))
         levels, spreads = (np.hsplit(part, self.ends) for part in self.surrogate.predict(places))
         for metric, level, spread in zip(_METRICS, levels, spreads, strict=True):
@@ -121,9 +119,9 @@ class Region:
                 most = np.floor(most + 1e-9) + 0.5 if metric in _OFFSETS else most
                 room = np.log(most + offset) - level
                 held = held * ndtr(room / spread)
-                overshoot = np.maximum(overshoot, ndtri(HOLD) * spread - room)
+                overshoot = np.maximum(overshoot, needed * spread - room)
         # Of those that only lack the margin, the safest is the nearest.
-        overshoot = np.where(held >= ndtr(assurance), 0, overshoot + 1e-6 * (1 - held))
+        overshoot = np.where(held >= ndtr(needed + margin), 0, overshoot + 1e-6 * (1 - held))
         costs = self.branch.scenario.costs
         errors = costs.of_errors(*(np.nan_to_num(means[m]) * self.cases[m] for m in _CASES))
         means |= {"error_cost": errors, "cost": costs.total(means["spend"], means["hours"], errors)}

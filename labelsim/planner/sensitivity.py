@@ -14,7 +14,7 @@ from labelsim.engine.runner import Runner
 from labelsim.planner.evidence import untested_levers
 from labelsim.planner.finals import Finals
 from labelsim.planner.space import Branch, Policy
-from labelsim.planner.trials import HOLD, order_of, play, under_rule
+from labelsim.planner.trials import order_of, play, under_rule
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.presets import preset_values
 from labelsim.scenarios.schema import Group, Scenario
@@ -35,7 +35,7 @@ _LEVERS = {
 }
 _MAIN_DEFAULTS = ("sensitivity", "difficulty", "feedback_step")
 _MAIN_DEFAULTS_1 = ("sensitivity", "difficulty", "prevalence_weight")
-_TIMING = ("seconds", "seconds_spread", "break_hours")
+_TIMING = ("seconds", "seconds_spread", "speedup", "break_hours")
 _FEWEST, _FEWEST_PAIRED, _MOST = 2, 3, 30
 """Contests in a test, and in one that compares two policies."""
 _STRICT_LEVEL = 0.011
@@ -70,12 +70,13 @@ class SensitivityCheck(NamedTuple):
     better: Policy | None
     """A choice on the parameter's lever that clearly beats the plan's."""
     saving: float
+    assurance: float
 
     @property
     def breaks_limits(self) -> bool:
         """A strict test, since a plan is tested in many worlds."""
         held = self.outcomes["limits_held"]
-        return bool(bdtr(held.sum(), len(held), HOLD) < _STRICT_LEVEL)
+        return bool(bdtr(held.sum(), len(held), self.assurance) < _STRICT_LEVEL)
 
     @property
     def survives(self) -> bool:
@@ -121,7 +122,7 @@ def bears_on(scenario: Scenario, policy: Policy, parameter: Parameter) -> bool:
     rules = scenario.contest
     told = rules.told is not None or any(block.announce for block in rules.blocks)
     paid = rules.miss_weight != 1 or any(block.miss_weight for block in rules.blocks)
-    taught = scenario.tasks.feedback or (policy.feedback and policy.gold_share > 0)
+    taught = scenario.tasks.feedback or bool(policy.feedback and policy.gold_share)
     if parameter.name in FEEDBACK:
         return taught
     if parameter.name == "prevalence_weight":
@@ -165,13 +166,14 @@ def sensitivity_checks(
         for parameter, factor, rivals in worlds
         for one in (policy, *rivals)
     ]
+    assurance = scenario.plan.assurance
     played, checks = map(under_rule, play(runner, orders)), []
     for parameter, factor, rivals in worlds:
         ours = next(played)
-        savings = {rival: _clear_saving(ours, next(played)) for rival in rivals}
+        savings = {rival: _clear_saving(ours, next(played), assurance) for rival in rivals}
         better = max(filter(savings.get, savings), key=savings.__getitem__, default=None)
         saving = savings[better] if better else np.nan
-        checks.append(SensitivityCheck(parameter, factor, ours, better, saving))
+        checks.append(SensitivityCheck(parameter, factor, ours, better, saving, assurance))
     return checks
 
 
@@ -186,33 +188,37 @@ def offers(finals: Finals, branch: Branch, policy: Policy) -> list[Offer]:
     }
     count = min(max(2 * finals.glance, _FEWEST_PAIRED), finals.contests)
     orders = [
-        order_of(scenario, one.settings, range(count), branch.thresholds)
-        for one in variants.values()
+        order_of(scenario, one.settings, range(count), branch.cuts) for one in variants.values()
     ]
     ours, found = finals.played[policy][:count], []
     for (lever, variant), own in zip(variants.items(), play(finals.runner, orders), strict=True):
-        rules = range(len(branch.thresholds))
-        if saving := max(_clear_saving(ours, under_rule(own, rule)) for rule in rules):
+        rules = range(len(branch.cuts))
+        theirs = (under_rule(own, rule) for rule in rules)
+        if saving := max(_clear_saving(ours, one, finals.assurance) for one in theirs):
             found.append(Offer(lever, variant, saving, _parameter(scenario, keys[lever][0])))
     return found
 
 
 def _rivals(space: list[Branch], policy: Policy, lever: str) -> list[Policy]:
     """The plan with one lever moved a step each way."""
-    alike = [branch for branch in space if branch.ladders["routing"] == [policy.routing]]
     if lever == "response":
-        others = (branch.ladders["response"][0] for branch in alike)
+        others = dict.fromkeys(branch.ladders["response"][0] for branch in space)
         usable = not METHODS[policy.method or ""].needs_slider
         return [policy._replace(response=r) for r in others if usable and r != policy.response]
-    [branch] = (branch for branch in alike if branch.holds(policy))
+    [branch] = (branch for branch in space if branch.holds(policy))
     moved = branch.moved(policy, lever, (-1, 1))
-    return [other._replace(method=policy.method, threshold=policy.threshold) for other in moved]
+    rule: dict[str, Any] = {
+        "method": policy.method,
+        "threshold": policy.threshold,
+        "flagged": policy.flagged,
+    }
+    return [other._replace(**rule) for other in moved]
 
 
-def _clear_saving(ours: pd.DataFrame, theirs: pd.DataFrame) -> float:
+def _clear_saving(ours: pd.DataFrame, theirs: pd.DataFrame, assurance: float) -> float:
     """On the same contests. It is 0 unless they also keep the limits as well as ours."""
     saving, low, _ = mean_interval(ours["cost"] - theirs["cost"])
-    as_safe = theirs["limits_held"].mean() >= min(ours["limits_held"].mean(), HOLD)
+    as_safe = theirs["limits_held"].mean() >= min(ours["limits_held"].mean(), assurance)
     return saving if as_safe and low > 0 and saving > WORTH_CHANGING * ours["cost"].mean() else 0.0
 
 

@@ -1,5 +1,7 @@
 """A smooth guess at every policy's outcomes, from single contests of some: a Gaussian process."""
 
+import itertools
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
@@ -8,8 +10,9 @@ LENGTH = 3.0
 """The distance between two policies at which they tell little about each other."""
 NOISES = (1e-4, 0.003, 0.02, 0.1, 0.4)
 """The variance between contests over that between policies. Each outcome takes the likeliest."""
-SHARED_LUCK = 0.5
-"""The share of that variance which contests with the same people and tasks have in common."""
+SHARED_LUCK = (0.5, 0.85)
+"""The share of that variance which contests with the same people and tasks have in common. It is
+high for a twin, each of whose replicates draws another crowd."""
 _TREND = 0.05
 
 
@@ -19,11 +22,10 @@ class Surrogate:
     def __init__(self, places: np.ndarray, replicates: np.ndarray, outcomes: np.ndarray) -> None:
         self.places, self.level = places, outcomes.mean(axis=0)
         centred, signal, count = outcomes - self.level, self._kernel(places), len(places)
-        luck = SHARED_LUCK * np.equal.outer(replicates, replicates)
-        luck += (1 - SHARED_LUCK) * np.eye(count)
         self.weights, self.residuals = np.zeros((2, *outcomes.shape))
         least = np.full(outcomes.shape[1], np.inf)
-        for noise in NOISES:
+        for noise, shared in itertools.product(NOISES, SHARED_LUCK):
+            luck = shared * np.equal.outer(replicates, replicates) + (1 - shared) * np.eye(count)
             factor = cho_factor(signal + noise * luck)
             inverse = cho_solve(factor, np.eye(count))
             weights = inverse @ centred

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.metrics import decide
+from labelsim.analysis.metrics import decide, lowered
 from labelsim.engine.loading import arm_scenario
 from labelsim.engine.orders import Order
 from labelsim.engine.runner import Runner
@@ -14,15 +14,16 @@ from labelsim.engine.scoring import ScoredContest
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.schema import Scenario
 
-HOLD = 0.9
-"""The share of contests in which all limits must hold together."""
 BUSIEST = 5
 _LAST_TRIAL = 0.05
 """The hours by which a trial that began in time may end late."""
 
 Contests = dict[str, np.ndarray]
-"""By metric: contests x rules, where a rule is a method and a threshold. A metric that no rule
+"""By metric: contests x rules, where a rule is a method and a cut. A metric that no rule
 changes has one column."""
+
+Cut = tuple[float | None, float | None]
+"""A threshold and a flagged share. None leaves the scenario's."""
 
 
 def limits_of(scenario: Scenario) -> dict[str, float]:
@@ -43,33 +44,39 @@ def order_of(
     scenario: Scenario,
     settings: Mapping[str, Any],
     replicates: range,
-    thresholds: Sequence[float | None] = (None,),
+    cuts: Sequence[Cut] = ((None, None),),
 ) -> Order:
-    """Replicates of a scenario with some keys set. A threshold of None is the scenario's."""
+    """Replicates of a scenario with some keys set."""
     arm = arm_scenario(scenario, settings)
-    return Order(arm, replicates, measure_policy, ([t or arm.threshold for t in thresholds],))
+    thresholds = [threshold or arm.threshold for threshold, _ in cuts]
+    shares = [arm.labels.flagged_share if share is None else share for _, share in cuts]
+    return Order(arm, replicates, measure_policy, (thresholds, shares))
 
 
-def measure_policy(scenario: Scenario, replicate: int, thresholds: list[float]) -> dict[str, Any]:
+def measure_policy(
+    scenario: Scenario, replicate: int, thresholds: list[float], shares: list[float]
+) -> dict[str, Any]:
     contest = ScoredContest(scenario, replicate)
     labelling, outcome = contest.labelling, contest.outcome
-    positive, column = labelling.truth == 1, np.array(thresholds)[:, None]
+    positive = labelling.truth == 1
     misses, false_alarms = [], []
     for method in contest.methods:
         probability = contest.probabilities(method)[0]
+        column = lowered(np.array(thresholds), np.array(shares), probability)[:, None]
         misses += (~decide(probability[positive], column)).sum(axis=1).tolist()
         false_alarms += decide(probability[~positive], column).sum(axis=1).tolist()
     workloads = np.sort([person.trials for person in outcome.people])
     totals = {
         "positives": positive.sum(),
         "negatives": (~positive).sum(),
-        "gold_positives": outcome.tasks.truth[outcome.tasks.production :].sum(),
+        "gold_positives": contest.gold_obtained.sum(),
         "judgments_per_task": labelling.judgments_per_task(labelling.crowds),
         "unanswered": len(positive) - len(labelling.answered),
         "reviews": contest.reviews,
         "spend": contest.spend,
         "wages": contest.wages,
         "prizes": outcome.board.paid,
+        "score_fees": contest.score_fees,
         "review_fees": contest.review_fees,
         "hours": outcome.hours,
         "unfinished": not outcome.finished,
@@ -104,6 +111,12 @@ def under_rule(contests: Contests, rule: int = 0) -> pd.DataFrame:
     return pd.DataFrame(
         {name: values[:, min(rule, values.shape[1] - 1)] for name, values in contests.items()}
     )
+
+
+def best_rule(contests: Contests, assurance: float) -> int:
+    """The cheapest that keeps the limits, or else of those that keep them most often."""
+    held = contests["limits_held"].mean(axis=0).clip(max=assurance)
+    return int(np.where(held == held.max(), contests["cost"].mean(axis=0), np.inf).argmin())
 
 
 def reseeded(scenario: Scenario, *purpose: str | int) -> Scenario:

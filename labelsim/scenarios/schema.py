@@ -88,6 +88,22 @@ class Monitor(Section):
     """The share of trials that come from this stream; 0 turns it off."""
 
 
+class Pilot(Section):
+    """Tasks of known truth that the crowd has answered already. `labelsim fit` writes this."""
+
+    count: int = Field(100, ge=1, le=MAX_TASKS)
+    """How many."""
+    prevalence: Share = 0.2
+    """The share that is positive."""
+    votes: Votes = 3
+    """The answers that each has."""
+    reuse: bool | None = None
+    """Whether routing and labelling start from those answers, as gold that costs nothing more.
+    Unset: they do in a plan, and not in a run."""
+    flagged_without: Share | None = None
+    """Replaces `labels.flagged_share` in `labelsim next` while the log lacks those answers."""
+
+
 class Assistant(Section):
     """A simulated model that scores every task, gold included. Leave the table out for none."""
 
@@ -99,6 +115,8 @@ class Assistant(Section):
     """Whether people see its label before they answer: yes for a score above 0.5."""
     bias: float = Field(0.0, ge=-MOST_ASSISTANT_BIAS, le=MOST_ASSISTANT_BIAS)
     """Its criterion. At 0 it errs on both classes alike; above 0 it leans to "no"."""
+    price: Amount = 0.0
+    """Of scoring one production task."""
 
 
 class Block(Section):
@@ -223,6 +241,9 @@ class Labels(Section):
     """Crowd sizes for the crowd-size curve. Unset: up to five, from 1 to `votes`."""
     threshold: float | None = Field(None, gt=0, lt=1)
     """A probability above this is labelled positive. Unset: it follows from `[costs]`."""
+    flagged_share: Share = 0.0
+    """The threshold is lowered until this share of the tasks is labelled positive. Unlike a low
+    threshold, that does not depend on how well small probabilities are calibrated."""
     refits: int = Field(0, ge=0, le=20)
     """How often the methods are refitted as gold accumulates, for a curve; each point has twice
     the gold answers of the one before."""
@@ -282,6 +303,7 @@ class Scenario(Section):
     display: Display = Display()
     adaptive: Adaptive = Adaptive()
     plan: Planning = Planning()
+    pilot: Pilot | None = None
     assistant: Assistant | None = None
     review: Review | None = None
     active: Active | None = None
@@ -317,6 +339,10 @@ class Scenario(Section):
         """Of one answer, if everyone gives equally many."""
         shares = {name: group.count / self.people for name, group in self.crowd.items()}
         return sum(share * self.price(name) for name, share in shares.items())
+
+    @property
+    def reused_pilot(self) -> Pilot | None:
+        return self.pilot if self.pilot is not None and self.pilot.reuse else None
 
     @property
     def deals_gold(self) -> bool:

@@ -14,6 +14,7 @@ from labelsim.sim.feasibility import absent_classes
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.open_contest import OpenContest
 from labelsim.sim.people import HOUR, Person
+from labelsim.sim.pilot import Pages
 from labelsim.sim.routed_contest import RoutedContest
 from labelsim.sim.routing import ROUTERS, RouterFactory
 from labelsim.sim.state import ContestState
@@ -37,6 +38,8 @@ class Outcome:
     board: Leaderboard
     people: list[Person]
     notes: list[Note]
+    pilot: Pages
+    """The answers that were there before the contest, and are not in the table."""
 
     def leaderboard(self) -> pd.DataFrame:
         return self.board.table(self.people)
@@ -68,6 +71,7 @@ def play_contest(
         board=state.board,
         people=people,
         notes=[*unfinished, *_remarks(state), *absent_classes(scenario, tasks)],
+        pilot=state.pilot,
     )
 
 

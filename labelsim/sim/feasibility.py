@@ -47,6 +47,8 @@ def absent_classes(scenario: Scenario, tasks: TaskSet) -> Iterator[Note]:
     streams = np.split(tasks.truth, np.cumsum([tasks.production, tasks.gold]))
     for name, truth in zip(("tasks", "gold", "monitor"), streams, strict=True):
         prevalence = getattr(scenario, name).prevalence or 0
+        if name == "monitor" and scenario.reused_pilot:
+            continue
         if len(truth) and 0 < prevalence < 1 and truth.min() == truth.max():
             yield Note(
                 "At a prevalence of {1:g}, {2} tasks are too few to hold both classes; "

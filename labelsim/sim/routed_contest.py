@@ -58,6 +58,8 @@ class RoutedContest:
     def play(self) -> list[Note]:
         """Returns why work was left unfinished, if any was."""
         state = self.state
+        for worker, page in state.pilot.items():
+            self._observe(worker, *self._report(state.people[worker], page))
         state.clock.process(self._arrive(state.people[: state.scenario.people]))
         state.clock.run()
         # Those who still wait refer back to the contest, whose memory would otherwise linger.
@@ -102,8 +104,8 @@ class RoutedContest:
                 heard = None if self.fixed else self._report(person, page)
                 yield clock.timeout(seconds)
                 state.review(person)
-                if heard and (upkeep := self.router.observe(person.worker, *heard)) is not None:
-                    clock.process(upkeep).callbacks.append(self._call_everyone)
+                if heard:
+                    self._observe(person.worker, *heard)
                 if self.waiting:
                     self._call_waiting()
                 if person.done:
@@ -112,6 +114,10 @@ class RoutedContest:
                     return
             keenness = person.keenness(state.board.standing(person)) if goal > start else 1.0
             yield clock.timeout(person.rest(sitting, keenness))
+
+    def _observe(self, worker: int, *heard: np.ndarray) -> None:
+        if (upkeep := self.router.observe(worker, *heard)) is not None:
+            self.state.clock.process(upkeep).callbacks.append(self._call_everyone)
 
     def _report(self, person: Person, page: np.ndarray) -> tuple[np.ndarray, ...]:
         """A page's tasks, answers and known truths, for the policy to observe."""

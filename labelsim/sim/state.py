@@ -15,6 +15,7 @@ from labelsim.sim.feasibility import expected_judgments, refuse_impossible
 from labelsim.sim.leaderboard import Leaderboard
 from labelsim.sim.ledger import Ledger
 from labelsim.sim.people import ENDLESS, HOUR, Person, recruit
+from labelsim.sim.pilot import pilot_pages
 
 
 class ContestState:
@@ -33,6 +34,7 @@ class ContestState:
         room = int(1.25 * self.expected) + LONGEST_PAGE
         crowd = recruit(scenario, tasks, draws, most_trials, room)
         self.people = crowd.people
+        self.pilot = pilot_pages(scenario, tasks, self.people, draws)
         suggest = scenario.assistant is not None and scenario.assistant.show
         self.dealer = Dealer(tasks, suggest, crowd.habits, self.deadline)
         self.dealer.begin(slice(None), self.programme.usual)

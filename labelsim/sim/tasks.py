@@ -40,6 +40,8 @@ def synthetic_tasks(scenario: Scenario, draws: Draws) -> TaskSet:
         ("gold", gold.count if scenario.deals_gold else 0, gold.prevalence, gold.rotations),
         ("monitor", monitor.count if monitor.share else 0, monitor.prevalence, 1),
     ]
+    if pilot := scenario.reused_pilot:
+        wanted[-1] = ("pilot", pilot.count, pilot.prevalence, 1)
     streams, first = [], 0
     for name, count, prevalence, rotations in wanted:
         assert count is not None and prevalence is not None, "the scenario is not resolved"

@@ -26,7 +26,7 @@ from labelsim.logs.files import write_text
 from labelsim.planner.finals import FRONTIER_STEPS, Finals, candidates_of
 from labelsim.planner.pilots import pilots_for
 from labelsim.planner.result import PlanTables
-from labelsim.planner.search import search, search_contests
+from labelsim.planner.search import cheapest, search, search_contests
 from labelsim.planner.sensitivity import (
     bears_on,
     offers,
@@ -140,6 +140,10 @@ def _plan(given: Scenario, runner: Runner) -> Plan:
         finals.extra_cost = {one: price * (size or tasks) for one, size in sizes}
     policy = finals.winner()
 
+    settings, without_pilot = policy.settings, None
+    if policy.pilot and base.plan.max_miss_rate is not None:
+        settings["pilot.flagged_without"], without_pilot = finals.without_pilot(policy)
+
     [as_given] = play(runner, [order_of(fresh, {}, range(finals.contests))])
     method = int(as_given["cost"].mean(axis=0).argmin())
     parameters = [one for one in undetermined if bears_on(base, policy, one)]
@@ -153,17 +157,17 @@ def _plan(given: Scenario, runner: Runner) -> Plan:
     name = f"{given.name}: the plan" if given.name else "The plan"
     efforts = home.ladders[policy.effort]
     return Plan(
-        scenario=arm_scenario(
-            fresh, policy.settings | {"name": name, "replicates": finals.contests}
-        ),
+        scenario=arm_scenario(fresh, settings | {"name": name, "replicates": finals.contests}),
         given=given,
         policy=policy,
         finalists=finals.played,
         baseline=under_rule(as_given, method),
         baseline_method=applicable_methods(base)[method],
         forecasts=candidates_of(regions),
+        unlimited=cheapest(pd.concat(one.forecast(one.tried, -np.inf) for one in regions)),
         policies=sum(map(len, space)),
         at_most_effort=efforts[0] < efforts[-1] == getattr(policy, policy.effort),
+        without_pilot=without_pilot,
         audit_size=audit_size,
         parameters=parameters,
         checks=checks,
@@ -184,7 +188,7 @@ def _audit_size(scenario: Scenario, replicate: int) -> int | None:
     """What `audit draw` would ask for on one contest's labels."""
     contest = ScoredContest(scenario, replicate)
     probability = contest.probabilities(contest.methods[0])[0]
-    label = decide(probability, scenario.threshold).astype(int)
+    label = decide(probability, contest.labelling.threshold_of(probability)).astype(int)
     labels = pd.DataFrame({"task": range(len(label)), "probability": probability, "label": label})
     if scenario.review is not None:
         labels["source"] = np.where(np.isnan(contest.labelling.verdicts[0]), "crowd", "review")

@@ -123,11 +123,17 @@ def test_an_adaptive_plan_ends_with_good_labels_from_few_answers(world, plan):
     assert last["label"].eq(job.truth[last.index]).mean() > 0.95
 
 
-@pytest.mark.parametrize(("people", "planned"), [(1, 1), (3, 3), (4, 75)])
+@pytest.mark.parametrize(("people", "planned"), [(1, 1), (3, 3), (3, 75), (4, 75)])
 def test_a_plan_ends_when_too_few_people_are_left(world, plan, people, planned):
     last = world(people=people, right=0.9).run(plan({"crowd.people.count": planned}))[-1]
     assert "everyone has answered" in last.findings[0]
     assert last.batch.empty and last.tasks["action"].eq("settled").all()
+
+
+def test_a_team_that_has_answered_everything_ends_a_plan_made_for_more(world, plan):
+    job = world(people=3)
+    job.answer(job.tasks, 3)
+    assert job.step(plan(FIXED | {"labels.votes": 5})).done
 
 
 def test_one_early_worker_does_not_end_the_job_until_they_meet_tasks_again(world, plan):

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import labelsim
 from labelsim import ScenarioError
 from labelsim.cli import app
-from labelsim.planner.trials import HOLD, reseeded
+from labelsim.planner.trials import reseeded
 from labelsim.scenarios.files import scenario_text
 
 SKILL = "crowd.people.sensitivity"
@@ -199,11 +199,11 @@ def test_the_command_prints_the_plan_and_spares_a_users_file(small, tmp_path):
 def test_a_winner_that_fails_its_fresh_contests_gives_way_to_a_safer_one(small, monkeypatch):
     limit = {"plan.max_miss_rate": 0.15, "costs.miss": 1.0, "plan.contests": 120}
     scenario = small(limit | {"plan.votes": [5], "plan.methods": ["mean"]})
-    monkeypatch.setattr("labelsim.planner.search.assurance", lambda contests: 0.0)
-    monkeypatch.setattr("labelsim.planner.finals.MORE_ASSURANCE", (0.0, 2.5))
+    monkeypatch.setattr("labelsim.planner.search.margin", lambda contests: -1.3)
+    monkeypatch.setattr("labelsim.planner.finals.MORE_MARGIN", (0.0, 2.5))
     found = labelsim.plan(scenario, jobs=1)
     (first, failed), *_ = found.finalists.items()
-    assert failed["limits_held"].mean() < HOLD
+    assert failed["limits_held"].mean() < 0.9
     assert found.limits_met and found.scenario.threshold < first.threshold
 
 

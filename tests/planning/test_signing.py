@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import labelsim
 from labelsim.cli import app, console
+from labelsim.planner import space
 from labelsim.report.run.caveats import caveats
 from labelsim.scenarios.files import scenario_text
 from labelsim.scenarios.overrides import dotted
@@ -42,7 +43,7 @@ def test_nothing_on_the_frontier_beats_the_plan_or_keeps_limits_that_it_cannot(s
 
 
 def test_a_forecast_that_the_limits_cannot_be_met_gives_way_to_fresh_contests(small, monkeypatch):
-    monkeypatch.setattr("labelsim.planner.search.assurance", lambda contests: 8.0)
+    monkeypatch.setattr("labelsim.planner.search.margin", lambda contests: 6.7)
     limits = {"plan.max_miss_rate": 0.25, "plan.max_false_alarm_rate": 0.25}
     found = planned(small(QUICK | limits))
     assert found.forecasts["overshoot"].min() > 0
@@ -126,6 +127,44 @@ def test_a_models_label_is_shown_only_if_it_helps(small, auc, show):
     model = {"assistant.auc": auc, "crowd.people.suggestion_weight": 1.5, "plan.votes": [3]}
     found = planned(small(QUICK | model))
     assert found.settings["assistant.show"] is show
+
+
+@pytest.mark.parametrize(("price", "bought"), [(0.001, True), (5.0, False)])
+def test_a_models_scores_are_bought_only_if_they_pay(small, price, bought):
+    model = {"assistant": {"auc": 0.99, "price": price}, "plan.show": [False]}
+    found = planned(small(QUICK | model | {"plan.votes": [1], "plan.methods": ["pooled"]}))
+    assert (found.scenario.assistant is not None) is bought
+    assert found.chosen["score_fees"].eq(200 * price * bought).all()
+    assert ("Do not buy the model's scores" in said(found)) is not bought
+
+
+def test_the_ends_of_the_space_are_played_before_limits_are_given_up(small, monkeypatch):
+    """A search that never leaves its start, where the answers are too few."""
+    monkeypatch.setattr("labelsim.planner.search.RADII", [1e-6])
+    monkeypatch.setattr("labelsim.planner.finals.FRONTIER_STEPS", ())
+    monkeypatch.setitem(space._START, "votes", 1)
+    limits = {"plan.max_miss_rate": 0.2, "plan.max_false_alarm_rate": 0.2, "tasks.count": 500}
+    people = {"crowd.people.sensitivity": 1.4, "crowd.people.sensitivity_spread": 0.0}
+    people |= {"crowd.people.difficulty": 0.0, "crowd.people.misleading": 0.0}
+    found = planned(small(QUICK | limits | people | {"plan.votes": [1, 15]}))
+    assert set(found.candidates["labels.votes"]) == {1}
+    assert found.limits_met and found.settings["labels.votes"] == 15
+
+
+def test_a_plan_names_one_number_of_people(small):
+    found = planned(small(QUICK | {"crowd.people.max_answers": 10, "crowd.people.replaced": True}))
+    people = f"{found.chosen['people'].mean():,.0f} people"
+    assert f"About {people}" in said(found) and f"counts on {people}" in " ".join(found.caveats)
+
+
+@pytest.mark.parametrize(("miss", "false_alarm"), [(1e12, 1e-300), (1e-300, 1e12)])
+def test_prices_that_lie_far_apart_give_the_labels_that_they_ask_for(small, miss, false_alarm):
+    prices = {"costs.miss": miss, "costs.false_alarm": false_alarm, "plan.max_miss_rate": None}
+    either = {"plan.routings": ["fixed", "adaptive"], "plan.votes": [3], "plan.methods": ["pooled"]}
+    means = planned(small(QUICK | prices | either)).chosen.mean()
+    assert means["misses" if miss > false_alarm else "false_alarms"] < 0.2
+    with pytest.raises(labelsim.ScenarioError, match=r"costs\.miss: should be less"):
+        small({"costs.miss": 1e308})
 
 
 def test_a_dear_audit_favours_labels_that_are_easier_to_certify(small):

@@ -14,6 +14,12 @@ NEARLY_ALL = 0.9
 def caveats(plan: PlanTables) -> Iterator[str]:
     given, policy, means = plan.given, plan.policy, plan.chosen.mean()
     costs, limits = given.costs, given.plan
+    if means["false_alarm_rate"] > NEARLY_ALL:
+        yield (
+            "The plan labels nearly every task positive, which needs no crowd. Nothing better was "
+            "found at these prices and limits: loosen them, lower plan.assurance, add an "
+            "expert with [review], or fit a larger pilot."
+        )
     if given.sweep:
         yield (
             f"The sweep over {', '.join(swept_keys(given))} was not applied: as given means the "
@@ -27,20 +33,17 @@ def caveats(plan: PlanTables) -> Iterator[str]:
             "Set tasks.count to the size of the stream that you will label."
         )
     yield (
-        f"The plan counts on {given.people} people, arriving over {given.contest.hours:g} h, "
-        f"and asks up to {plan.scenario.labels.votes} of them about one task. If you have fewer, "
-        "set the crowd's count. Its hours follow from these guesses, and are no forecast."
+        f"The plan counts on {max(given.people, means['people']):,.0f} people, the first "
+        f"{given.people:,} arriving over {given.contest.hours:g} h, and asks up to "
+        f"{plan.scenario.labels.votes} of them about one task. If you have fewer, set the crowd's "
+        f"{'count, max_answers and replaced' if means['people'] > given.people else 'count'}. Its "
+        "hours follow from these guesses, and are no forecast."
     )
     unlabelled = positives * costs.miss
     if limits.max_miss_rate is None and unlabelled < means["cost"]:
         yield (
             f"At these prices no contest pays: missing every positive would cost only "
             f"{amount(unlabelled)}. Set costs.miss to what a miss costs you, or plan.max_miss_rate."
-        )
-    if means["false_alarm_rate"] > NEARLY_ALL:
-        yield (
-            "The plan labels nearly every task positive, which needs no crowd. Nothing better was "
-            "found at these prices and limits: loosen them, or fit a larger pilot."
         )
     needed = means["gold_positives"]
     had = plan.baseline["gold_positives"].mean()

@@ -14,11 +14,13 @@ from labelsim.planner.pilots import ProposedPilot
 from labelsim.planner.result import RECOMMENDED, PlanTables
 from labelsim.planner.sensitivity import Offer, SensitivityCheck
 from labelsim.planner.space import Policy
-from labelsim.planner.trials import BUSIEST, HOLD, limits_of
+from labelsim.planner.trials import BUSIEST, limits_of
 from labelsim.report.numerals import amount, percent
 from labelsim.scenarios.overrides import dotted
 from labelsim.scenarios.schema import Scenario
 
+DEAR_LIMITS = 0.8
+"""The share of the plan's cost below which a plan without limits is worth telling of."""
 _LIMITED = {"miss_rate": "misses", "false_alarm_rate": "false alarms", "spend": "spend"}
 _NOT_SETTINGS = {"name", "sweep", "uncertainty", "undetermined"}
 
@@ -32,8 +34,9 @@ def findings(plan: PlanTables) -> Iterator[str]:
 def recommendation(plan: PlanTables) -> Iterator[str]:
     if not plan.limits_met:
         yield (
-            f"The limits cannot be met: in a search of {plan.policies:,} policies, none kept "
-            f"{_limits(plan.given)} in {HOLD:.0%} of contests. The nearest plan follows; it would "
+            f"The limits cannot be met: neither a search of {plan.policies:,} policies nor the "
+            f"dearest and the cheapest of them kept {_limits(plan.given)} in "
+            f"{share(plan.given.plan.assurance)} of contests. The nearest plan follows; it would "
             f"keep {_reachable(plan)}."
         )
     yield " ".join(_instructions(plan))
@@ -45,6 +48,14 @@ def recommendation(plan: PlanTables) -> Iterator[str]:
             f"It kept {_limits(plan.given)} in {percent(held['mean'])} of {held['n']} fresh "
             f"contests (95% interval {percent(held['low'])} to {percent(held['high'])})."
         )
+    free = plan.unlimited
+    if (
+        free["limits_held"] < plan.given.plan.assurance
+        and free["cost"] < DEAR_LIMITS * plan.chosen["cost"].mean()
+    ):
+        yield _price_of_limits(plan)
+    if plan.without_pilot is not None:
+        yield _without_pilot(plan, plan.without_pilot.mean())
     yield _workload(plan)
     yield _gain(plan)
     if plan.given.plan.miss_rate_to_certify:
@@ -81,6 +92,13 @@ def share(value: float) -> str:
 def _instructions(plan: PlanTables) -> Iterator[str]:
     policy, means = plan.policy, plan.chosen.mean()
     yield f"Ask for answers with {'a slider' if policy.response == 'probability' else 'yes or no'}."
+    if policy.pilot and (pilot := plan.scenario.pilot):
+        yield (
+            f"Keep the pilot's answers in the log, with the truths of its {pilot.count:,} tasks: "
+            "they show how your people err."
+        )
+    if policy.score is False:
+        yield "Do not buy the model's scores."
     if policy.show is not None:
         yield f"{'Show' if policy.show else 'Do not show'} people the model's label."
     if policy.gold_share:
@@ -114,6 +132,11 @@ def _instructions(plan: PlanTables) -> Iterator[str]:
         f"Aggregate with {policy.method}, and label a task positive when its probability is above "
         f"{policy.threshold:g}."
     )
+    if policy.flagged:
+        yield (
+            f"If that flags less than {share(policy.flagged)} of the tasks, flag the next "
+            "likeliest up to that share, as labelsim next does."
+        )
     if policy.reviews:
         yield (
             f"Have the expert review the tasks where that saves most: about "
@@ -122,7 +145,7 @@ def _instructions(plan: PlanTables) -> Iterator[str]:
     elif policy.reviews is not None:
         yield "Have nothing reviewed."
     set_on = {"response": policy.response == "probability"}
-    set_on |= {"feedback": policy.feedback and policy.gold_share > 0, "show": bool(policy.show)}
+    set_on |= {"feedback": bool(policy.feedback and policy.gold_share), "show": bool(policy.show)}
     for lever in filter(set_on.get, untested_levers(plan.given)):
         yield (
             f"Your scenario allows {describe_lever(policy, lever)}, but the pilot did not measure "
@@ -140,8 +163,10 @@ def _changes(plan: PlanTables) -> str:
     before, after = flat(plan.given), flat(plan.scenario)
     changes = (
         f"{key} = {shown(value)} (was {shown(before.get(key))})"
+        if key != "assistant"
+        else "no [assistant]"
         for key, value in after.items()
-        if value != before.get(key)
+        if value != before.get(key) or (key == "assistant" and key not in before)
     )
     return f"The settings that differ from the scenario: {'; '.join(changes)}."
 
@@ -149,6 +174,7 @@ def _changes(plan: PlanTables) -> str:
 def _expectation(plan: PlanTables) -> str:
     means = plan.chosen.mean()
     parts = {"answers": means["wages"], "prizes": means["prizes"], "reviews": means["review_fees"]}
+    parts["scores"] = means["score_fees"]
     parts["gold tasks"] = means["spend"] - sum(parts.values())
     spent = ", ".join(f"{amount(value)} on {name}" for name, value in parts.items() if value > 1e-6)
     errors = (
@@ -165,12 +191,36 @@ def _expectation(plan: PlanTables) -> str:
     )
 
 
+def _price_of_limits(plan: PlanTables) -> str:
+    other = plan.unlimited
+    doubt = " A larger pilot would leave less doubt to pay for." * bool(plan.given.uncertainty)
+    return (
+        f"The limits are dear. Without them, the search forecasts a total of "
+        f"{amount(other['cost'])} with {percent(other['miss_rate'])} of positives missed, and they "
+        f"would hold in {other['limits_held']:.0%} of contests. For a plan in between, loosen them "
+        f"or lower plan.assurance.{doubt}"
+    )
+
+
+def _without_pilot(plan: PlanTables, means: pd.Series) -> str:
+    flagged = (plan.scenario.pilot and plan.scenario.pilot.flagged_without) or 0
+    more = f"labelsim next flags at least {share(flagged)} of the tasks, "
+    return (
+        f"If the log lacks the pilot's answers, {more * (flagged > 0)}the total is "
+        f"{amount(means['cost'])}, and the limits hold in {means['limits_held']:.0%} of contests."
+    )
+
+
 def _workload(plan: PlanTables) -> str:
     means = plan.chosen.mean()
     capped = all(group.max_answers for group in plan.given.crowd.values())
     busiest = f", and the busiest {BUSIEST} give {means['busiest_share']:.0%} of all"
+    newcomers = (
+        f": up to {plan.given.people:,} at a time, and a newcomer for each who reaches the crowd's "
+        "max_answers"
+    ) * bool(means["people"] > plan.given.people)
     return (
-        f"About {means['people']:,.0f} people share the work. The busiest gives "
+        f"About {means['people']:,.0f} people share the work{newcomers}. The busiest gives "
         f"{means['most_answers']:,.0f} answers{busiest * bool(means['people'] > BUSIEST)}."
         + " If nobody would do so much, set the crowd's max_answers."
         * (not capped)
@@ -198,7 +248,9 @@ def _gain(plan: PlanTables) -> str:
         )
     if high >= 0:
         return f"{said} The plan's total cost cannot be told from that."
-    advice = ": keep the scenario as given" if given["limits_held"] >= HOLD else ""
+    advice = (
+        ": keep the scenario as given" if given["limits_held"] >= plan.given.plan.assurance else ""
+    )
     if plan.given.contest.routing == "adaptive" and plan.given.adaptive.best_share < 1:
         advice = ". As given, workers are passed over; if your platform can, set plan.best_shares"
     return f"{said} The plan costs {amount(-gain)} more a contest{advice}."
@@ -251,8 +303,8 @@ def _limits(scenario: Scenario) -> str:
 
 
 def _reachable(plan: PlanTables) -> str:
-    """The limits that the nearest plan does keep, each in 90% of contests."""
-    bad, said = plan.chosen.quantile(HOLD, interpolation="higher").dropna(), []
+    """The limits that the nearest plan does keep, each with the wanted assurance."""
+    bad, said = plan.chosen.quantile(plan.given.plan.assurance, interpolation="higher").dropna(), []
     for metric in limits_of(plan.given):
         if metric in _LIMITED and metric in bad:
             most = amount(bad[metric]) if metric == "spend" else percent(bad[metric])

@@ -6,7 +6,7 @@ import pandas as pd
 from labelsim.analysis.power import MOST
 from labelsim.planner.result import AS_GIVEN, RECOMMENDED, PlanTables
 from labelsim.planner.sensitivity import WORTH_CHANGING
-from labelsim.planner.trials import HOLD, limits_of
+from labelsim.planner.trials import limits_of
 from labelsim.report.figures.plans import contest_scatter, frontier_figure
 from labelsim.report.numerals import amount, percent
 from labelsim.report.page import Part, Report
@@ -24,9 +24,12 @@ _TITLES = {
     "contest.routing": "routing",
     "adaptive.confidence": "confidence",
     "adaptive.best_share": "share asked",
+    "pilot.reuse": "pilot reused",
+    "score": "scores used",
     "assistant.show": "label shown",
     "review.budget": "most reviews",
     "labels.threshold": "threshold",
+    "labels.flagged_share": "share flagged",
     "judgments_per_task": "votes",
     "miss_rate": "misses",
     "false_alarm_rate": "false alarms",
@@ -66,7 +69,7 @@ def comparison(plan: PlanTables) -> pd.DataFrame:
 
 
 def readable(plan: PlanTables, table: pd.DataFrame) -> pd.DataFrame:
-    unwanted = ["labels.votes", RECOMMENDED, "efficient"]
+    unwanted = ["labels.votes", "adaptive.threshold", RECOMMENDED, "efficient"]
     unwanted += [] if limits_of(plan.given) else ["limits_held"]
     table = table.drop(columns=unwanted, errors="ignore")
     for name in table.select_dtypes("float"):
@@ -92,7 +95,9 @@ def _frontier(plan: PlanTables) -> Part:
         "above the line where a limit forces dearer errors."
     )
     given = plan.contests[plan.contests["plan"] == AS_GIVEN].mean(numeric_only=True)
-    figure = frontier_figure(plan.frontier, given, plan.given.plan.budget, HOLD)
+    figure = frontier_figure(
+        plan.frontier, given, plan.given.plan.budget, plan.given.plan.assurance
+    )
     leading = ["spend", "error_cost", "miss_rate", "false_alarm_rate", "limits_held"]
     rest = plan.frontier.columns.drop([*leading, "cost", "contests", "hours"])
     table = readable(plan, plan.frontier[[*leading, *rest]])

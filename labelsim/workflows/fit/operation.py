@@ -67,6 +67,7 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
         "replicates": int(np.clip(round(750_000 / len(answers.task), -1), 20, 500)),
         "tasks.count": min(int(production.sum()), MAX_TASKS),
         **gold,
+        **_known(pilot.log),
         "contest.response": "probability" if answers.slider else "binary",
         "contest.routing": "fixed",
         "contest.min_trials": 0,
@@ -84,6 +85,18 @@ def operation(pilot: Pilot, guessers: int) -> tuple[dict[str, Any], list[str]]:
         "labels.methods": ["mean", *recalibrated, "pooled"],
         **model,
     }, notes + departures
+
+
+def _known(log: IndexedLog) -> dict[str, Any]:
+    """The answered tasks of known truth, which a later job can take over as gold."""
+    answers = log.answers
+    if not (known := answers.gold & (answers.votes > 0)).any():
+        return {}
+    return {
+        "pilot.count": min(int(known.sum()), MAX_TASKS),
+        "pilot.prevalence": float(log.truth[known].mean()),
+        "pilot.votes": min(round(answers.votes[known].mean()), MAX_VOTES),
+    }
 
 
 def _gold(pilot: Pilot, production: np.ndarray) -> tuple[dict[str, Any], list[str]]:

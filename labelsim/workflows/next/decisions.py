@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from labelsim.analysis.metrics import decide
+from labelsim.analysis.metrics import decide, lowered
 from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.reviews import best_reviews, error_cost, review_saving, reviews_left
 from labelsim.crowd.screening import sampled
@@ -18,6 +18,8 @@ USELESS = ("always one answer", "contrary", "careless")
 """The flags for which someone is removed. A mere leaning is something that the labels allow for."""
 FIRST_TRUTHS, ENOUGH_OF_EACH = 60, 10
 """Without gold, an expert is offered so many tasks, until there are enough truths of each class."""
+SMALLEST_TEAM = 3
+"""If so many have answered everything and nobody else has come, they are the whole crowd."""
 WORKER_COLUMNS = ["worker", "answers", "gold_answers", "recall", "false_alarm_rate", "flag"]
 
 
@@ -40,11 +42,12 @@ class Decisions:
             crowd = production.from_log(by_crowd, self.prevalence)
             votes = production.from_log(log.answers.votes, 0)
         probability = np.where(self.unknown, crowd, production.truth)
+        threshold = lowered(self.plan.threshold, self.plan.labels.flagged_share, probability)
         return pd.DataFrame(
             {
                 "task": production.rows["task"],
                 "probability": probability,
-                "label": decide(probability, self.plan.threshold).astype(int),
+                "label": decide(probability, threshold).astype(int),
                 "votes": votes,
                 "source": pd.Index(["review", "crowd"])[self.unknown.astype(int)],
                 "crowd_probability": crowd,
@@ -117,8 +120,8 @@ class Decisions:
     def crowd_is_complete(self) -> bool:
         """Whether the log shows that waiting for new people is no use.
 
-        A log in which one person after another answered everything does not: it is also how a
-        small job in a large crowd begins.
+        One or two people who answered everything do not: that is also how a small job in a large
+        crowd begins.
         """
         if self.log is None:
             return False
@@ -126,11 +129,13 @@ class Decisions:
         in_stream = ~answers.on_gold
         busiest = np.bincount(answers.worker[in_stream], minlength=1).max()
         shared_out = busiest < np.count_nonzero(answers.votes[~answers.gold])
-        return bool(answers.workers >= self.plan.people or self.job.answered_again or shared_out)
+        team = min(self.plan.people, SMALLEST_TEAM)
+        return bool(answers.workers >= team or self.job.answered_again or shared_out)
 
     def reviews(self, asked: np.ndarray) -> np.ndarray:
         """Best first. Tasks that the crowd is still `asked` about hold their place in line."""
-        saving = review_saving(self.plan, self.belief, self.labels["label"].to_numpy())
+        label = decide(self.labels["probability"].to_numpy(), self.plan.threshold)
+        saving = review_saving(self.plan, self.belief, label)
         best = best_reviews(
             np.where(self.unknown, saving, 0), reviews_left(self.plan, self.reviewed)
         )

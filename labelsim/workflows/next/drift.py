@@ -98,7 +98,9 @@ def _planned_answers(plan: Scenario) -> pd.DataFrame:
             **plan.contest.model_dump(include=_FELT),
         },
     }
-    small = arm_scenario(plan.model_copy(update={"model": None, "review": None}), settings)
+    small = arm_scenario(
+        plan.model_copy(update=dict.fromkeys(("model", "review", "pilot"))), settings
+    )
     tables = [play(small, replicate).outcome.table for replicate in range(CONTESTS)]
     apart = [
         table.assign(**{name: table[name] * CONTESTS + number for name in ("task", "worker")})

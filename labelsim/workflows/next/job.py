@@ -118,6 +118,7 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
         raise InputError("Every listed task is gold. List the tasks whose labels are wanted too.")
     screens = "scores" in options and plan.contest.routing == "adaptive"
     screens &= METHODS[deciding_method(plan)].uses_scores
+    plan = _as_piloted(plan, result, notes)
     if table is None or result is None:
         return Job(plan, production, pool, screens, None, None, 0, notes)
     notes = [*result.notes, *notes, *_strangers(result, production)]
@@ -137,6 +138,23 @@ def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Sc
     if plan.active is not None:
         raise ScenarioError("[active]: a learner's queries can only be simulated; remove it")
     return plan
+
+
+def _as_piloted(plan: Scenario, log: Aggregation | None, notes: list[str]) -> Scenario:
+    """The plan, or its fallback if the log lacks most of the pilot's answers that it counts on."""
+    if (pilot := plan.reused_pilot) is None:
+        return plan
+    answers = None if log is None else log.log.answers
+    found = 0 if answers is None else answers.votes[answers.known_truth != UNKNOWN].sum()
+    if 2 * found >= pilot.count * pilot.votes:
+        return plan
+    share = pilot.flagged_without or plan.labels.flagged_share
+    notes.append(
+        f"The plan starts from the pilot's answers to {counted(pilot.count, 'task')} of known "
+        "truth, and the log lacks them. Give the pilot's log too, with its truths. Until then the "
+        f"labels are worse{f', and at least {share:.0%} of tasks are flagged' * (share > 0)}."
+    )
+    return arm_scenario(plan, {"pilot.reuse": False, "labels.flagged_share": share})
 
 
 def _several(given: Any) -> list[Any]:

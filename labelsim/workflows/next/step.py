@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import estimate_errors
 from labelsim.crowd.screening import wave
 from labelsim.engine.loading import ScenarioSource
@@ -19,6 +20,7 @@ from labelsim.logs.sources import Sources
 from labelsim.logs.task_lists import Tasks
 from labelsim.outputs import output_folder
 from labelsim.report.next import Progress, Stop, findings
+from labelsim.sim.tasks import positives_among
 from labelsim.workflows.next.batch import WANTED, Batch, gold_share, with_gold
 from labelsim.workflows.next.decisions import Decisions
 from labelsim.workflows.next.drift import drift_warnings
@@ -79,15 +81,23 @@ class Step:
 
     @cached_property
     def spend(self) -> pd.Series:
-        """So far, at the plan's prices. `prizes` are those that would be due if work ended now."""
-        job, plan = self._job, self._job.plan
+        """So far, at the plan's prices and leaving out a pilot's. `prizes` are those that would be
+        due if work ended now."""
+        job, plan, pilot = self._job, self._job.plan, self._job.plan.reused_pilot
         given = np.zeros(0) if job.log is None else np.bincount(job.log.answers.worker)
         winners = np.count_nonzero(given >= plan.contest.min_trials)
-        gold = np.where(job.gold.truth, plan.costs.gold_positive, plan.costs.gold_negative)
+        answers = given.sum() + job.answered_again
+        gold = np.bincount(job.gold.truth, minlength=2)
+        if pilot and job.log is not None:
+            known = job.log.answers.votes[job.log.answers.known_truth != UNKNOWN]
+            answers -= min(known.sum(), pilot.count * pilot.votes)
+            positives = positives_among(pilot.count, pilot.prevalence)
+            gold = (gold - [pilot.count - positives, positives]).clip(0)
         spend = {
-            "answers": (given.sum() + job.answered_again) * plan.mean_price,
+            "answers": answers * plan.mean_price,
             "prizes": sum(plan.contest.prizes[:winners]),
-            "gold": gold.sum(),
+            "gold": gold @ [plan.costs.gold_negative, plan.costs.gold_positive],
+            "scores": 0 if plan.assistant is None else len(job.production) * plan.assistant.price,
             "reviews": 0 if plan.review is None else self._decisions.reviewed * plan.review.price,
         }
         return pd.Series(spend, dtype=float)
