@@ -206,13 +206,7 @@ def _rivals(space: list[Branch], policy: Policy, lever: str) -> list[Policy]:
         usable = not METHODS[policy.method or ""].needs_slider
         return [policy._replace(response=r) for r in others if usable and r != policy.response]
     [branch] = (branch for branch in space if branch.holds(policy))
-    moved = branch.moved(policy, lever, (-1, 1))
-    rule: dict[str, Any] = {
-        "method": policy.method,
-        "threshold": policy.threshold,
-        "flagged": policy.flagged,
-    }
-    return [other._replace(**rule) for other in moved]
+    return branch.moved(policy, lever, (-1, 1))
 
 
 def _clear_saving(ours: pd.DataFrame, theirs: pd.DataFrame, assurance: float) -> float:

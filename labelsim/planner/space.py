@@ -196,10 +196,14 @@ class Branch:
         return None if too_few else policy._replace(gold_count=count)
 
     def moved(self, policy: Policy, lever: str, steps: Sequence[float]) -> list[Policy]:
-        """The other policies that lie so many strides along one lever."""
+        """The other policies that lie so many strides along one lever, under the same rule."""
         stride = self.strides * [name == lever for name in self.rungs]
         found = dict.fromkeys(self.at(self.place(policy) + step * stride) for step in steps)
-        return [one for one in found if one and getattr(one, lever) != getattr(policy, lever)]
+        return [
+            one._replace(method=policy.method, threshold=policy.threshold, flagged=policy.flagged)
+            for one in found
+            if one and getattr(one, lever) != getattr(policy, lever)
+        ]
 
     def labelled(self, policy: Policy, rule: int) -> Policy:
         """With one of the methods x cuts."""
@@ -251,8 +255,11 @@ def _branch(scenario: Scenario, ladders: dict[str, list[Any]]) -> Branch:
     if piloted and not wanted.thresholds and wanted.max_false_alarm_rate is None:
         # The pilot calibrates the probabilities where the prices cut them. It hardly shows the
         # smallest, and a threshold that is a little too low there would flag every task.
-        thresholds = _likely_thresholds(scenario)[-1:]
+        priced = _likely_thresholds(scenario)[-1]
         shares = shares if wanted.max_miss_rate is None else FLAGGED_SHARES
+        # A cheap expert clears what a lower threshold flags.
+        cleared = scenario.review is not None and scenario.review.price < scenario.costs.false_alarm
+        thresholds = [*(one for one in thresholds if cleared and one < 0.95 * priced), priced]
     if scenario.review is not None:
         ladders["threshold"] = thresholds
         return Branch(scenario, ladders, methods, [(None, share) for share in shares])

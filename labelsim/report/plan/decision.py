@@ -41,14 +41,19 @@ def _order(policy: Policy, means: pd.Series) -> str:
     gold = names.phrase("gold.share", policy.gold_share) if policy.gold_share else "no gold"
     slider = ["a slider"] * (policy.response == "probability")
     reviews = [f"about {count_of(means['reviews'], 'expert review')}"] if policy.reviews else []
-    return f"buy {answers}, with {names.joined([*slider, gold, *reviews])}."
+    flag = f", and flag the likeliest {100 * (policy.flagged or 0):.3g}% of tasks" * bool(
+        policy.flagged
+    )
+    return f"buy {answers}, with {names.joined([*slider, gold, *reviews])}{flag}."
 
 
 def _saving(plan: PlanTables) -> str:
     gain, low, high = mean_interval(plan.baseline["cost"] - plan.chosen["cost"])
     if low > 0:
         return f"That saves {gain / plan.baseline['cost'].mean():.0%} of the total cost."
-    return f"That costs {amount(-gain)} more than the scenario as given." * bool(high < 0)
+    held = plan.baseline["limits_held"].mean()
+    breaks = f", which keeps them in only {held:.0%}" * bool(held < plan.given.plan.assurance)
+    return f"That costs {amount(-gain)} more than the scenario as given{breaks}." * bool(high < 0)
 
 
 def _errors(plan: PlanTables, contests: pd.DataFrame) -> tuple[float, float]:

@@ -22,6 +22,7 @@ from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
 from labelsim.logs.truth_tables import Mark, read_truths
 from labelsim.report.names import phrase
+from labelsim.notes import Caveat
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
@@ -79,6 +80,8 @@ class Job:
     """Per answer of `log`, if the log says."""
     answered_again: int
     """Answers that were paid for and do not count: their authors had met the task before."""
+    from_pilot: int
+    """About how many of the log's answers are the pilot's, which the job does not pay for."""
     notes: list[str]
 
 
@@ -118,13 +121,13 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
         raise InputError("Every listed task is gold. List the tasks whose labels are wanted too.")
     screens = "scores" in options and plan.contest.routing == "adaptive"
     screens &= METHODS[deciding_method(plan)].uses_scores
-    plan = _as_piloted(plan, result, notes)
+    plan, from_pilot = _as_piloted(plan, result, production, notes)
     if table is None or result is None:
-        return Job(plan, production, pool, screens, None, None, 0, notes)
+        return Job(plan, production, pool, screens, None, None, 0, 0, notes)
     notes = [*result.notes, *notes, *_strangers(result, production)]
     time = table["time"].to_numpy(float)[result.log.table_rows] if "time" in table else None
     again = table.attrs.get("answered_again", 0)
-    return Job(plan, production, pool, screens, result, time, again, notes)
+    return Job(plan, production, pool, screens, result, time, again, from_pilot, notes)
 
 
 def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Scenario:
@@ -140,21 +143,29 @@ def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Sc
     return plan
 
 
-def _as_piloted(plan: Scenario, log: Aggregation | None, notes: list[str]) -> Scenario:
-    """The plan, or its fallback if the log lacks most of the pilot's answers that it counts on."""
+def _as_piloted(
+    plan: Scenario, result: Aggregation | None, production: Listing, notes: list[str]
+) -> tuple[Scenario, int]:
+    """The plan, or its fallback if the log lacks the pilot that it counts on; and `from_pilot`."""
     if (pilot := plan.reused_pilot) is None:
-        return plan
-    answers = None if log is None else log.log.answers
-    found = 0 if answers is None else answers.votes[answers.known_truth != UNKNOWN].sum()
-    if 2 * found >= pilot.count * pilot.votes:
-        return plan
+        return plan, 0
+    if result is not None:
+        answers, planned = result.log.answers, pilot.count * pilot.votes
+        listed_votes = production.from_log(answers.votes, 0).sum()
+        aside = (answers.known_truth != UNKNOWN) & ~production.in_log(np.True_, answers.tasks)
+        # Gold that the job has bought serves as well as the pilot's, but was paid for.
+        if 2 * (known := answers.votes[aside].sum()) >= planned:
+            bought = listed_votes * plan.gold.share / (1 - plan.gold.share)
+            return plan, int(np.clip(known - bought, 0, planned))
     share = pilot.flagged_without or plan.labels.flagged_share
     notes.append(
-        f"The plan starts from the pilot's answers to {counted(pilot.count, 'task')} of known "
-        "truth, and the log lacks them. Give the pilot's log too, with its truths. Until then the "
-        f"labels are worse{f', and at least {share:.0%} of tasks are flagged' * (share > 0)}."
+        Caveat(
+            f"The plan starts from the pilot's answers to {counted(pilot.count, 'task')} of known "
+            "truth, and the log lacks them. Give the pilot's log too, with its truths. Until then "
+            f"the labels are worse{f', and at least {share:.0%} are positive' * (share > 0)}."
+        )
     )
-    return arm_scenario(plan, {"pilot.reuse": False, "labels.flagged_share": share})
+    return arm_scenario(plan, {"pilot.reuse": False, "labels.flagged_share": share}), 0
 
 
 def _several(given: Any) -> list[Any]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelsim.crowd.answers import UNKNOWN
 from labelsim.crowd.estimates import estimate_errors
 from labelsim.crowd.screening import wave
 from labelsim.engine.loading import ScenarioSource
@@ -86,11 +85,9 @@ class Step:
         job, plan, pilot = self._job, self._job.plan, self._job.plan.reused_pilot
         given = np.zeros(0) if job.log is None else np.bincount(job.log.answers.worker)
         winners = np.count_nonzero(given >= plan.contest.min_trials)
-        answers = given.sum() + job.answered_again
+        answers = given.sum() + job.answered_again - job.from_pilot
         gold = np.bincount(job.gold.truth, minlength=2)
-        if pilot and job.log is not None:
-            known = job.log.answers.votes[job.log.answers.known_truth != UNKNOWN]
-            answers -= min(known.sum(), pilot.count * pilot.votes)
+        if pilot and 2 * job.from_pilot >= pilot.count * pilot.votes:
             positives = positives_among(pilot.count, pilot.prevalence)
             gold = (gold - [pilot.count - positives, positives]).clip(0)
         spend = {
