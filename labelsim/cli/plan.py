@@ -34,7 +34,13 @@ def plan(
             progress=progress,
         )
     policy = out / "recommended.toml"
-    start = ["next", "answers.csv", "--tasks", "tasks.csv"]
+    start = [
+        "next",
+        *["pilot.csv"] * bool(found.policy.pilot),
+        "answers.csv",
+        "--tasks",
+        "tasks.csv",
+    ]
     start += ["--gold", "gold.csv"] if found.scenario.deals_gold else []
     show(
         found.findings,

@@ -37,7 +37,7 @@ class Finals:
         [home] = (region for region in regions if region.branch.holds(best["policy"]))
         rivals = [region.best["policy"] for region in regions]
         if best["policy"].pilot:  # beside which gold seldom earns its price
-            rivals += home.moved(best["policy"], "gold_share", [-10])
+            rivals += home.branch.moved(best["policy"], "gold_share", [-10])
         self.play([*rivals, *_frontier(home, best["policy"])], self.glance)
         if not self.holds(self.winner()):
             self._enter_corners(regions)

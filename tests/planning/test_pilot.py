@@ -81,7 +81,7 @@ def test_without_the_pilots_answers_next_flags_the_share_planned_for_that(found,
     shares = {"labels.flagged_share": 0.0, "pilot.flagged_without": 1.0}
     given = {"tasks": range(200), "plan": found.scenario, "overrides": shares}
     alone = labelsim.next_batch(logs[1], **given)
-    assert alone.tasks["label"].all() and "Give the pilot's log too" in " ".join(alone.notes)
+    assert alone.tasks["label"].all() and "Give the pilot's log too" in " ".join(alone.warnings)
     assert labelsim.next_batch(pd.concat(logs), **given).tasks["label"].mean() < 0.5
 
 

@@ -215,12 +215,13 @@ def _workload(plan: PlanTables) -> str:
     means = plan.chosen.mean()
     capped = all(group.max_answers for group in plan.given.crowd.values())
     busiest = f", and the busiest {BUSIEST} give {means['busiest_share']:.0%} of all"
+    of_all = f" of the {plan.given.people:,}" * (round(means["people"]) < plan.given.people)
     newcomers = (
         f": up to {plan.given.people:,} at a time, and a newcomer for each who reaches the crowd's "
         "max_answers"
     ) * bool(means["people"] > plan.given.people)
     return (
-        f"About {means['people']:,.0f} people share the work{newcomers}. The busiest gives "
+        f"About {means['people']:,.0f}{of_all} people share the work{newcomers}. The busiest gives "
         f"{means['most_answers']:,.0f} answers{busiest * bool(means['people'] > BUSIEST)}."
         + " If nobody would do so much, set the crowd's max_answers."
         * (not capped)

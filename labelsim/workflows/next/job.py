@@ -21,8 +21,8 @@ from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
 from labelsim.logs.truth_tables import Mark, read_truths
-from labelsim.report.names import phrase
 from labelsim.notes import Caveat
+from labelsim.report.names import phrase
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.schema import Scenario
@@ -83,6 +83,7 @@ class Job:
     from_pilot: int
     """About how many of the log's answers are the pilot's, which the job does not pay for."""
     notes: list[str]
+    warnings: list[str]
 
 
 def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping[str, Any]) -> Job:
@@ -121,13 +122,14 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
         raise InputError("Every listed task is gold. List the tasks whose labels are wanted too.")
     screens = "scores" in options and plan.contest.routing == "adaptive"
     screens &= METHODS[deciding_method(plan)].uses_scores
-    plan, from_pilot = _as_piloted(plan, result, production, notes)
+    warnings: list[str] = []
+    plan, from_pilot = _as_piloted(plan, result, production, warnings)
     if table is None or result is None:
-        return Job(plan, production, pool, screens, None, None, 0, 0, notes)
+        return Job(plan, production, pool, screens, None, None, 0, 0, notes, warnings)
     notes = [*result.notes, *notes, *_strangers(result, production)]
     time = table["time"].to_numpy(float)[result.log.table_rows] if "time" in table else None
     again = table.attrs.get("answered_again", 0)
-    return Job(plan, production, pool, screens, result, time, again, from_pilot, notes)
+    return Job(plan, production, pool, screens, result, time, again, from_pilot, notes, warnings)
 
 
 def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Scenario:
@@ -144,7 +146,7 @@ def read_plan(source: ScenarioSource, overrides: Mapping[str, Any] | None) -> Sc
 
 
 def _as_piloted(
-    plan: Scenario, result: Aggregation | None, production: Listing, notes: list[str]
+    plan: Scenario, result: Aggregation | None, production: Listing, warnings: list[str]
 ) -> tuple[Scenario, int]:
     """The plan, or its fallback if the log lacks the pilot that it counts on; and `from_pilot`."""
     if (pilot := plan.reused_pilot) is None:
@@ -158,7 +160,7 @@ def _as_piloted(
             bought = listed_votes * plan.gold.share / (1 - plan.gold.share)
             return plan, int(np.clip(known - bought, 0, planned))
     share = pilot.flagged_without or plan.labels.flagged_share
-    notes.append(
+    warnings.append(
         Caveat(
             f"The plan starts from the pilot's answers to {counted(pilot.count, 'task')} of known "
             "truth, and the log lacks them. Give the pilot's log too, with its truths. Until then "

@@ -110,8 +110,8 @@ class Step:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """How the stream or the crowd has drifted from the plan."""
-        return drift_warnings(self._job, self.expected)
+        """How the stream or the crowd has drifted from the plan, and what it needs and lacks."""
+        return [*self._job.warnings, *drift_warnings(self._job, self.expected)]
 
     @cached_property
     def findings(self) -> list[str]:
