@@ -21,6 +21,8 @@ PILOTED = {
     "plan.votes": [3],
     "plan.max_miss_rate": 0.05,
     "costs.miss": 2.0,
+    "crowd.people": {"count": 20, "sensitivity": 2.0, "sensitivity_spread": 0.3, "misleading": 0.0},
+    "plan.assurance": 0.95,
 }
 
 
@@ -76,8 +78,8 @@ def test_a_limit_is_kept_by_flagging_a_share_and_run_and_next_flag_it(found, log
 
 
 def test_without_the_pilots_answers_next_flags_the_share_planned_for_that(found, logs):
-    lost = found.without_pilot
-    assert lost["limits_held"].mean() >= 0.9 and not lost["misses"].equals(found.chosen["misses"])
+    assert found.without_pilot["limits_held"].mean() >= 0.95
+    assert found.scenario.pilot.flagged_without >= found.policy.flagged
     shares = {"labels.flagged_share": 0.0, "pilot.flagged_without": 1.0}
     given = {"tasks": range(200), "plan": found.scenario, "overrides": shares}
     alone = labelsim.next_batch(logs[1], **given)
