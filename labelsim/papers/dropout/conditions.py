@@ -59,7 +59,7 @@ def worlds_finding(worlds: pd.DataFrame, rule: pd.DataFrame) -> str:
     by_chance = gain_in_words(met.loc[HEURISTICS[0], "random"])
     promising = ", ".join(rule.loc[rule["worth_trying"], "table"]) or "none of these tables"
     return (
-        f"On synthetic tables that meet its assumptions, it adds {tree} with the tree, and "
+        f"On synthetic tables that meet its assumptions, drop-out adds {tree} with the tree, and "
         f"{one_cue} with take-the-best, where hiding at random adds {by_chance}. For people who "
         f"read one attribute, a rough rule says to try it on {promising}."
     )
@@ -82,5 +82,9 @@ def conditions_parts(worlds: pd.DataFrame, rule: pd.DataFrame) -> list[Part]:
     )
     return [
         Part("Where it works", [synthetic], {"assumptions": figure}),
-        Part("Whether to try it", [advice], table=rule),
+        Part(
+            "Whether to try it",
+            [advice],
+            table=rule.rename(columns=lambda name: name.replace("_", " ")),
+        ),
     ]

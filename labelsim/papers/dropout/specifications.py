@@ -49,7 +49,7 @@ def shares_by_choice(verdicts: pd.DataFrame) -> pd.DataFrame:
 def readings_finding(verdicts: pd.DataFrame) -> str:
     shares = ", ".join(f"{claim} in {verdicts[claim].mean():.0%}" for claim in CLAIMS[1:])
     return (
-        f"Over {len(verdicts)} readings of what it leaves open, D1 holds in "
+        f"Over {len(verdicts)} readings of what the paper leaves open, D1 holds in "
         f"{verdicts['D1'].mean():.0%}, {shares}. Drop-out's gain runs from "
         f"{verdicts['gain'].min():+.1f} to {verdicts['gain'].max():+.1f} points of mean accuracy."
     )
