@@ -18,6 +18,8 @@ def plan(
 ) -> None:
     """Find the cheapest policy that keeps your limits, and write it as a scenario."""
     import labelsim
+    from labelsim.report.plan.findings import outcomes
+    from labelsim.report.plan.instructions import steps
     from labelsim.report.plan.page import comparison
     from labelsim.scenarios.overrides import parse_assignment
 
@@ -43,13 +45,20 @@ def plan(
     ]
     start += ["--gold", "gold.csv"] if found.scenario.deals_gold else []
     show(
-        found.findings,
+        found.findings[:1],
         found.caveats,
-        details=[Table("The plan beside the scenario as given:", comparison(found))],
+        details=[
+            "\n".join(steps(found)),
+            Table("The plan beside the scenario as given:", comparison(found)),
+            "\n".join(outcomes(found)),
+        ],
+        notes=["The report says what the plan assumes, and which pilots would test that."]
+        * bool(found.proposed),
         files={"Scenario": policy, "Report": out / "report.html"},
         then=[
             Command(
-                "To start the job, put your own files in place of these",
+                "To start the job, put your own files in place of these"
+                + " (answers.csv starts as the pilot's log)" * bool(found.policy.pilot),
                 [*start, "--plan", policy, "--out", unused(Path("step"))],
             ),
             Command("Next, rehearse the plan", ["run", policy, "--out", out / "rehearsal"]),

@@ -55,7 +55,7 @@ def show(
     _block(findings[1:])
     for detail in details:
         if isinstance(detail, str):
-            _block([detail])
+            _block(detail.splitlines())
         elif len(detail.rows):
             _block([detail.title])
             echo(_drawn(detail.rows))

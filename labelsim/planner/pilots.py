@@ -27,16 +27,18 @@ class Design(NamedTuple):
     afterwards: str
 
 
-_BY_HAND = "Set the values at which labelsim run on that file shows the gap that you observe."
+_BY_HAND = (
+    "Then adjust those settings until `labelsim run` on that file shows the gap that you saw."
+)
 _FEEDBACK = Design(
     *("feedback", "gold.prevalence", [0.2, 0.8], True),
     "one arm gets feedback on gold that is 20% positive, the other 80%",
-    "Give the log of both arms to labelsim fit, and plan again.",
+    "Give the log of both arms to `labelsim fit`, and plan again.",
 )
 _RESPONSE = Design(
     *("response", "contest.response", ["binary", "probability"], True),
     "one arm answers yes or no, the other with a slider",
-    "Give each arm's log to labelsim fit, and plan from the better crowd.",
+    "Give each arm's log to `labelsim fit`, and plan from the better crowd.",
 )
 _STREAM = Design(
     *("stream", "tasks.prevalence", [0.1, 0.9], False),
@@ -51,7 +53,7 @@ _TOLD = Design(
 _SUGGESTION = Design(
     *("suggestion", "assistant.show", [False, True], False),
     "one arm sees the model's label before answering, the other does not",
-    "Give the log of both arms, with its score and shown columns, to labelsim fit, and plan again.",
+    "Give the log of both arms, with its score and shown columns, to `labelsim fit`. Plan again.",
 )
 # Any pilot with known answers also measures skill, bias, difficulty and pace.
 _DESIGNS = {

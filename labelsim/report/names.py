@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
+from labelsim.report.numerals import share
+
 NAMES = tomllib.loads(files("labelsim.report").joinpath("names.toml").read_text(encoding="utf-8"))
 _WORD = re.compile(r"(?!(true|false|inf|nan)$)[a-z][\w-]*")
 _METHOD_KEYS = ("labels.methods", "active.method")
@@ -38,7 +40,7 @@ def value_name(key: str, value: Any) -> str:
         return entry.get("values", {}).get(_spelling(value), _spelling(value))
     if isinstance(value, int | float):
         is_share = entry.get("percent") or entry["title"].startswith("share")
-        return f"{100 * value:.4g}%" if is_share else f"{value:,.10g}"
+        return share(value) if is_share else f"{value:,.15g}"
     return "unset" if value is None else _spelling(value)
 
 

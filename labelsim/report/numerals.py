@@ -9,6 +9,11 @@ def percent(rate: float) -> str:
     return f"{rate:.2%}" if 0 < rate < 0.00995 else f"{rate:.1%}"
 
 
+def share(value: float) -> str:
+    """A share that was set and not measured, so it keeps its digits."""
+    return f"{100 * value:.4g}%"
+
+
 def amount(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}"
 

@@ -63,13 +63,15 @@ class Report:
                     scratch.write_bytes(image)
         elsewhere = {text for part in self.parts for text in part.text}
         others = [finding for finding in self.findings[1:] if finding not in elsewhere]
-        rest = {"Other findings": others, "Other caveats": self.caveats[1:]}
+        parts = [Part("Other findings", others)] * bool(others) + list(self.parts)
+        if self.caveats[1:]:
+            parts.insert(1, Part("Other caveats", self.caveats[1:]))
         templates = Environment(loader=PackageLoader("labelsim.report"), autoescape=True)
         templates.filters |= {"cell": cell, "with_keys": _with_keys}
         text = templates.get_template("report.html").render(
             report=self,
             decision=Decision.of(self.findings[0]),
-            parts=[*(Part(title, said) for title, said in rest.items() if said), *self.parts],
+            parts=parts,
             images={name: base64.b64encode(image).decode() for name, image in images.items()},
         )
         write_text(text, Path(page))

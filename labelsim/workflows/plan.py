@@ -36,9 +36,11 @@ from labelsim.planner.sensitivity import (
 from labelsim.planner.space import Policy, branches
 from labelsim.planner.trials import limits_of, order_of, play, reseeded, under_rule
 from labelsim.progress import Progress
+from labelsim.report.plan.assumptions import assumptions, robustness
 from labelsim.report.plan.caveats import caveats
 from labelsim.report.plan.decision import decision
-from labelsim.report.plan.findings import findings, robustness
+from labelsim.report.plan.findings import outcomes
+from labelsim.report.plan.instructions import changes, instructions
 from labelsim.scenarios.draws import Draws
 from labelsim.scenarios.errors import ScenarioError
 from labelsim.scenarios.files import scenario_text
@@ -75,7 +77,7 @@ class Plan(PlanTables, Reported):
 
     @cached_property
     def findings(self) -> list[str]:
-        return [decision(self), *findings(self)]
+        return [decision(self), " ".join(instructions(self)), *outcomes(self), *assumptions(self)]
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -84,7 +86,7 @@ class Plan(PlanTables, Reported):
     def _report(self) -> "Report":
         from labelsim.report.plan.page import plan_report
 
-        return plan_report(self)
+        return plan_report(self, self.findings, self.caveats)
 
 
 def plan(
@@ -243,7 +245,12 @@ def _usual_contests(tasks: int) -> int:
 
 def _write(found: Plan, folder: Path) -> None:
     write_text(scenario_text(found.scenario), folder / "recommended.toml")
-    write_text("\n\n".join([*found.findings, *found.caveats]) + "\n", folder / "recommendation.txt")
+    changed = (
+        f"{setting} ({name}: was {was})" for name, _, was, setting in changes(found).to_numpy()
+    )
+    settings = "\n  ".join(["The settings that differ from the scenario:", *changed])
+    text = "\n\n".join([*found.findings, *found.caveats, settings])
+    write_text(f"{text}\n", folder / "recommendation.txt")
     for name in _TABLES:
         write_csv(getattr(found, name), folder / f"{name}.csv")
     for name, pilot in found.pilots.items():

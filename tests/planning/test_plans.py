@@ -149,7 +149,7 @@ def test_it_writes_its_files_and_figures(limited):
 def test_a_sweep_is_left_out_and_that_is_said(small):
     found = labelsim.plan(small({"sweep": {"tasks.rotations": [1, 4]}}), jobs=1)
     assert not found.scenario.sweep
-    assert "The sweep over tasks.rotations was not applied" in said(found)
+    assert "negative image (tasks.rotations) was not applied" in said(found)
 
 
 @pytest.mark.parametrize("prevalence", [0.0, 1.0])

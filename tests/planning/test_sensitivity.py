@@ -46,9 +46,9 @@ def test_a_plan_that_needs_skilled_people_does_not_survive_halving_their_skill(s
     assert not halved["survives"] and halved["limits_held"] < 0.5
     assert doubled["limits_held"] > 0.7 and doubled["cost"] < halved["cost"]
     words = " ".join(found.findings)
-    assert f"rests on {SKILL} = 3, which the pilot could not determine" in words
-    assert "with sensitivity halved, the limits hold in" in words
-    assert "neither halved nor doubled: crowd.people.bias" in words and "seconds" not in words
+    assert f"The pilot could not determine the people's skill ({SKILL})" in words
+    assert "With the people's skill halved, the limits hold in" in found.caveats[0]
+    assert "neither halved nor doubled: people's lean" in words and "seconds" not in words
 
 
 def test_a_choice_is_overturned_where_another_is_clearly_cheaper(small):

@@ -9,9 +9,10 @@ from typer.testing import CliRunner
 import labelsim
 from labelsim.cli import app, console
 from labelsim.planner import space
+from labelsim.report.plan.instructions import changes
 from labelsim.report.run.caveats import caveats
 from labelsim.scenarios.files import scenario_text
-from labelsim.scenarios.overrides import dotted
+from labelsim.scenarios.overrides import dotted, parse_assignment
 from labelsim.scenarios.schema import Scenario
 
 ADAPTIVE = {"plan.routings": ["adaptive"], "plan.confidences": [0.9], "plan.thresholds": [0.17]}
@@ -56,8 +57,8 @@ def test_every_setting_that_differs_is_written_down(adaptive):
     )
     changed = {key for key in after if after[key] != before.get(key)} - {"name"}
     assert {"adaptive.best_share", "labels.threshold"} < changed
-    assert all(f"{key} = " in said(adaptive) for key in changed)
-    assert "costs.miss" not in said(adaptive)
+    written = dict(map(parse_assignment, changes(adaptive)["in the file"]))
+    assert written == {key: after[key] for key in changed}
 
 
 def test_workers_are_picked_only_if_the_user_says_so(small, adaptive):
@@ -81,8 +82,7 @@ def test_a_slider_that_the_pilot_never_saw_is_offered_and_not_planned(small):
     assert "no pilot has tested it: a slider would save" in said(found)
     assert set(found.pilots) == {"response"}
     forced = planned(small(QUICK | pilot))
-    [instructions] = (text for text in forced.findings if text.startswith("Ask for"))
-    assert "the pilot did not measure" in instructions
+    assert any("the pilot did not measure" in caveat for caveat in forced.caveats)
 
 
 def test_a_workload_a_deadline_and_the_price_of_time_each_limit_the_votes(small):
@@ -105,7 +105,7 @@ def test_a_workload_a_deadline_and_the_price_of_time_each_limit_the_votes(small)
         means["spend"] + means["error_cost"] + 1e6 * means["hours"]
     )
     late = planned(small(dear | {"contest.deadline": 0.01 * hours}))
-    assert not late.limits_met and "the work finished in 0%" in said(late)
+    assert not late.limits_met and "the work finished in 0%" in late.caveats[0]
 
 
 def test_a_plan_that_labels_everything_positive_says_so(small):

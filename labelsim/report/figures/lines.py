@@ -122,7 +122,7 @@ def percent_tick(share: float, _: object) -> str:
 
 
 def _tick(name: Callable[[float], str], x: float, _: object) -> str:
-    return name(float(x))
+    return name(round(float(x), 12))
 
 
 def _line(plot: Axes, points: pd.DataFrame, colour: str) -> None:

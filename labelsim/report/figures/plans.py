@@ -2,8 +2,9 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
+from labelsim.report.figures.lines import percent_tick
 from labelsim.report.figures.style import PALETTE, panels, styled
 
 _FRONTIER, _GIVEN, _PLAN, _LIMIT = PALETTE[0], PALETTE[1], PALETTE[2], PALETTE[3]
@@ -35,9 +36,9 @@ def frontier_figure(
         axes[0, 0].xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes[0, 0].xaxis.set_major_formatter("{x:,g}")
         axes[0, 0].xaxis.set_minor_formatter(NullFormatter())
-    axes[0, 0].set_ylabel("Price of errors")
+    axes[0, 0].set_ylabel("Cost of errors")
     axes[0, 1].set_ylabel("Miss rate")
-    axes[0, 1].yaxis.set_major_formatter(PercentFormatter(1))
+    axes[0, 1].yaxis.set_major_formatter(percent_tick)
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     return figure
 
@@ -62,8 +63,8 @@ def contest_scatter(
         rates.axvline(max_false_alarm_rate, color=_LIMIT, linestyle=":", label="on false alarms")
     rates.set(xlabel="False-alarm rate", ylabel="Miss rate")
     for axis in (rates.xaxis, rates.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
-    money.set(xlabel="Spend", ylabel="Price of errors")
+        axis.set_major_formatter(percent_tick)
+    money.set(xlabel="Spend", ylabel="Cost of errors")
     for plot in (rates, money):
         plot.update_datalim([(0, 0)])
         plot.autoscale_view()

@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from labelsim.planner.result import PlanTables
-from labelsim.report.numerals import amount
-from labelsim.report.run.caveats import unchecked
+from labelsim.report.names import joined, keyed
+from labelsim.report.numerals import amount, count_of
+from labelsim.report.plan.assumptions import failure
+from labelsim.report.plan.findings import limits_missed
+from labelsim.report.plan.instructions import borrowed
+from labelsim.report.run.caveats import extrapolation, simulated
 from labelsim.scenarios.sweeps import swept_keys
 
 FEW_POSITIVES = 10
@@ -12,26 +16,33 @@ NEARLY_ALL = 0.9
 
 
 def caveats(plan: PlanTables) -> Iterator[str]:
+    """The gravest first."""
     given, policy, means = plan.given, plan.policy, plan.chosen.mean()
-    costs, limits = given.costs, given.plan
+    costs, limits, positives = given.costs, given.plan, means["positives"]
+    if not plan.limits_met:
+        yield limits_missed(plan)
     if means["false_alarm_rate"] > NEARLY_ALL:
         yield (
             "The plan labels nearly every task positive, which needs no crowd. Nothing better was "
-            "found at these prices and limits: loosen them, lower plan.assurance, add an "
-            "expert with [review], or fit a larger pilot."
+            "found at these prices and limits: loosen them, ask that they hold less often "
+            "(plan.assurance), add an expert (review.price), or fit a larger pilot."
         )
-    if given.sweep:
+    if limits.max_miss_rate is None and (unlabelled := positives * costs.miss) < means["cost"]:
         yield (
-            f"The sweep over {', '.join(swept_keys(given))} was not applied: as given means the "
-            "scenario without it. List the choices to search under [plan]."
+            f"At these prices no contest pays: missing every positive would cost only "
+            f"{amount(unlabelled)}. Give the true {keyed('costs.miss')}, or the "
+            f"{keyed('plan.max_miss_rate')}."
         )
-    if given.model is not None:
-        yield "The plan prices errors in the crowd's labels, not those of a model trained on them."
-    if (positives := means["positives"]) < FEW_POSITIVES:
+    if positives < FEW_POSITIVES:
         yield (
-            f"A contest has only {positives:.0f} positives, so each miss swings its rates. "
-            "Set tasks.count to the size of the stream that you will label."
+            f"A contest has only {count_of(positives, 'positive')}, so each miss swings its rates. "
+            f"Give the {keyed('tasks.count')} that you will really label."
         )
+    for check in [check for check in plan.checks if not check.survives][:1]:
+        yield f"The plan rests on a guess that no pilot has measured. {failure(plan, check)}"
+    yield from borrowed(plan)
+    yield from extrapolation([plan.scenario])
+    yield simulated(given)
     yield (
         f"The plan counts on {max(given.people, means['people']):,.0f} people, the first "
         f"{given.people:,} arriving over {given.contest.hours:g} h, and asks up to "
@@ -39,31 +50,27 @@ def caveats(plan: PlanTables) -> Iterator[str]:
         f"{'count, max_answers and replaced' if means['people'] > given.people else 'count'}. Its "
         "hours follow from these guesses, and are no forecast."
     )
-    unlabelled = positives * costs.miss
-    if limits.max_miss_rate is None and unlabelled < means["cost"]:
-        yield (
-            f"At these prices no contest pays: missing every positive would cost only "
-            f"{amount(unlabelled)}. Set costs.miss to what a miss costs you, or plan.max_miss_rate."
-        )
-    needed = means["gold_positives"]
-    had = plan.baseline["gold_positives"].mean()
+    needed, had = means["gold_positives"], plan.baseline["gold_positives"].mean()
     if needed > had and not costs.gold_positive and limits.max_gold_positives is None:
         yield (
             f"The plan needs {needed:,.0f} positive gold tasks, and the scenario has {had:,.0f}. "
-            "They are taken as free: set costs.gold_positive or plan.max_gold_positives if not."
+            "They are taken as free. If they are not, give their price (costs.gold_positive) or "
+            "how many exist (plan.max_gold_positives)."
         )
     paid, purse = means["prizes"], sum(given.contest.prizes)
     if paid < 0.8 * purse:
         yield (
             f"The plan pays only {amount(paid)} of the {amount(purse)} in prizes, because few "
-            "people earn a rank; the model's people work no less for that. If every prize must be "
-            "paid, set contest.min_trials = 0."
+            "people earn a rank; simulated people work no less for that. If every prize must be "
+            f"paid, set the {keyed('contest.min_trials')} to 0."
         )
     if plan.at_most_effort:
-        key = "plan.confidences and plan.votes" if policy.adaptive else "plan.votes"
-        yield f"The plan buys the most answers that were searched; widen {key} to try more."
-    if beyond := list(unchecked(plan.scenario)):
+        wider = joined(map(keyed, ["plan.confidences"] * policy.adaptive + ["plan.votes"]))
+        yield f"The plan buys the most answers that were searched. Widen the {wider}."
+    if given.sweep:
         yield (
-            "Outside the range that was checked against people, so treat as extrapolation: "
-            f"{'; '.join(beyond)}."
+            f"The sweep over the {joined(map(keyed, swept_keys(given)))} was not applied: as given "
+            "means the scenario without it. List the choices to search under [plan]."
         )
+    if given.model is not None:
+        yield "The plan prices errors in the crowd's labels, not those of a model trained on them."

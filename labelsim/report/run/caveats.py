@@ -40,16 +40,7 @@ def _caveats(results: RunTables, scenarios: list[Scenario]) -> Iterator[str]:
     yield from _shortfall(results)
     yield from _unpriced(results)
     yield from extrapolation(scenarios)
-    if results.scenario.uncertainty:
-        yield (
-            "These people are simulated from a fit to your pilot. The counts hold only if the real "
-            "job has tasks and people like the pilot's."
-        )
-    else:
-        yield (
-            "These people are simulated, so your own crowd's counts will differ. To simulate "
-            "yours, give a pilot's answers to `labelsim fit`."
-        )
+    yield simulated(results.scenario)
     if results.scenario.format == 1:
         yield OLD_PEOPLE
     if any(s.active is not None and s.active.strategy != "random" for s in scenarios):
@@ -76,6 +67,18 @@ def _caveats(results: RunTables, scenarios: list[Scenario]) -> Iterator[str]:
     )
     if left_out:
         yield f"With yes/no answers, methods that need a slider are left out: {joined(left_out)}."
+
+
+def simulated(scenario: Scenario) -> str:
+    if scenario.uncertainty:
+        return (
+            "These people are simulated from a fit to your pilot. The counts hold only if the real "
+            "job has tasks and people like the pilot's."
+        )
+    return (
+        "These people are simulated, so your own crowd's counts will differ. To simulate yours, "
+        "give a pilot's answers to `labelsim fit`."
+    )
 
 
 def extrapolation(scenarios: list[Scenario]) -> Iterator[str]:
