@@ -61,6 +61,14 @@ class Report:
             for name, image in images.items():
                 with replacing(figure_folder / f"{name}.png") as scratch:
                     scratch.write_bytes(image)
+        write_text(self._html(images), Path(page))
+
+    def _repr_html_(self) -> str:
+        """For a notebook, in a frame that keeps the page's styles to itself."""
+        page = self._html({name: png(figure) for name, figure in self.figures.items()})
+        return f'<iframe srcdoc="{escape(page)}" width="100%" height="640" sandbox></iframe>'
+
+    def _html(self, images: dict[str, bytes]) -> str:
         elsewhere = {text for part in self.parts for text in part.text}
         others = [finding for finding in self.findings[1:] if finding not in elsewhere]
         parts = [Part("Other findings", others)] * bool(others) + list(self.parts)
@@ -68,13 +76,12 @@ class Report:
             parts.insert(1, Part("Other caveats", self.caveats[1:]))
         templates = Environment(loader=PackageLoader("labelsim.report"), autoescape=True)
         templates.filters |= {"cell": cell, "with_keys": _with_keys}
-        text = templates.get_template("report.html").render(
+        return templates.get_template("report.html").render(
             report=self,
             decision=Decision.of(self.findings[0]),
             parts=parts,
             images={name: base64.b64encode(image).decode() for name, image in images.items()},
         )
-        write_text(text, Path(page))
 
 
 def settings_part(title: str, scenario: Scenario) -> Part:

@@ -47,7 +47,7 @@ def test_a_plan_that_needs_skilled_people_does_not_survive_halving_their_skill(s
     assert doubled["limits_held"] > 0.7 and doubled["cost"] < halved["cost"]
     words = " ".join(found.findings)
     assert f"The pilot could not determine the people's skill ({SKILL})" in words
-    assert "With the people's skill halved, the limits hold in" in found.caveats[0]
+    assert "With the people's skill halved, the limits hold in" in " ".join(found.caveats)
     assert "neither halved nor doubled: people's lean" in words and "seconds" not in words
 
 

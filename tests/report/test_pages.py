@@ -134,6 +134,8 @@ def test_a_reproduction_opens_with_the_claims_that_hold(tmp_path):
     report = with_first_screen(Report("A paper", ["old"], [], ["Fitted."]), card, {"A": "Odd"})
     first, _ = written(report, tmp_path)
     assert "6 of the paper's 7 claims hold" in first and "of 8 checks, 7 hold. A misses." in first
+    framed = re.search('srcdoc="([^"]*)"', report._repr_html_())[1]
+    assert html.unescape(framed) == (tmp_path / "page.html").read_text(encoding="utf-8")
     [plot] = report.figures["claims"].axes
     said = [text.get_text().strip() for text in plot.texts]
     assert said == ["A. Odd", "1 of 2", "The other 6 claims", "6 of 6"]
