@@ -36,13 +36,8 @@ def plan(
             progress=progress,
         )
     policy = out / "recommended.toml"
-    start = [
-        "next",
-        *["pilot.csv"] * bool(found.policy.pilot),
-        "answers.csv",
-        "--tasks",
-        "tasks.csv",
-    ]
+    logs = ["pilot.csv", "answers.csv"] if found.policy.pilot else ["answers.csv"]
+    start = ["next", *logs, "--tasks", "tasks.csv"]
     start += ["--gold", "gold.csv"] if found.scenario.deals_gold else []
     show(
         found.findings[:1],
@@ -57,8 +52,7 @@ def plan(
         files={"Scenario": policy, "Report": out / "report.html"},
         then=[
             Command(
-                "To start the job, put your own files in place of these"
-                + " (answers.csv starts as the pilot's log)" * bool(found.policy.pilot),
+                "To start the job, put your own files in place of these",
                 [*start, "--plan", policy, "--out", unused(Path("step"))],
             ),
             Command("Next, rehearse the plan", ["run", policy, "--out", out / "rehearsal"]),

@@ -56,7 +56,7 @@ def run(
             "Next, search all policies for the cheapest, starting from this one",
             ["plan", scenario, *settings, "--out", out / "plan"],
         )
-    title = "The crowd's labels, cheapest first; brackets hold nine contests in ten:"
+    title = "The crowd's labels at their cheapest; brackets hold nine contests in ten:"
     show(
         results.findings,
         results.caveats,

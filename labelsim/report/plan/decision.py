@@ -11,7 +11,7 @@ from labelsim.planner.space import Policy
 from labelsim.planner.trials import limits_of
 from labelsim.report import names
 from labelsim.report.decision import Decision
-from labelsim.report.numerals import amount, count, count_of
+from labelsim.report.numerals import amount, count, count_of, share
 
 if TYPE_CHECKING:
     from labelsim.report.page import Part
@@ -41,9 +41,7 @@ def _order(policy: Policy, means: pd.Series) -> str:
     gold = names.phrase("gold.share", policy.gold_share) if policy.gold_share else "no gold"
     slider = ["a slider"] * (policy.response == "probability")
     reviews = [f"about {count_of(means['reviews'], 'expert review')}"] if policy.reviews else []
-    flag = f", and flag the likeliest {100 * (policy.flagged or 0):.3g}% of tasks" * bool(
-        policy.flagged
-    )
+    flag = f", and flag the likeliest {share(policy.flagged)} of tasks" if policy.flagged else ""
     return f"buy {answers}, with {names.joined([*slider, gold, *reviews])}{flag}."
 
 
