@@ -10,6 +10,7 @@ from labelsim.cli.console import command
 from labelsim.cli.log_options import Log, reads_log
 from labelsim.cli.options import Assignments, Force
 from labelsim.cli.printing import Command, set_options, show
+from labelsim.notes import Caveat
 
 
 @command("next", "labelsim next answers.csv --tasks tasks.csv --plan recommended.toml --out step")
@@ -52,10 +53,11 @@ def next_step(
     if len(step.for_expert):
         reviews = log.options.get("reviews", "a file of your own that you add with --reviews")
         work.append(f"copy the expert's filled rows into {reviews}")
+    doubts = [note for note in step.notes if isinstance(note, Caveat)]
     then = [Command(f"Next, {', '.join(work)}, and then", again)]
     show(
         step.findings,
-        [*step.warnings, *[ESTIMATED] * (step.expected is not None)],
+        [*step.warnings, *doubts, *[ESTIMATED] * (step.expected is not None)],
         notes=[*step.notes, *written],
         files={
             "Batch": out / "batch.csv" if len(step.batch) else None,

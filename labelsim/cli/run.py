@@ -43,15 +43,18 @@ def run(
             all_judgments=all_judgments,
             progress=progress,
         )
-    given, ranked = [scenario, *set_options(assignments or [])], ranking(results)
-    more = [f"replicates={3 * results.scenario.replicates}"]
+
+    def given(*without: str) -> list[str]:
+        return [one for one in assignments or [] if not one.startswith(without)]
+
+    more = [*given("replicates"), f"replicates={3 * results.scenario.replicates}"]
     then = Command(
         "Next, for surer numbers, play more contests",
-        ["run", *given, *set_options(more), "--out", out],
+        ["run", scenario, *set_options(more), "--out", out],
     )
+    ranked = ranking(results)
     if len(ranked) and can_plan((best := results.arms[ranked.index[0][0]]).scenario):
-        fixed = (one for one in assignments or [] if not one.startswith("sweep"))
-        settings = set_options([*fixed, *names.assignments(best.settings)])
+        settings = set_options([*given("sweep", "replicates"), *names.assignments(best.settings)])
         then = Command(
             "Next, search all policies for the cheapest, starting from this one",
             ["plan", scenario, *settings, "--out", out / "plan"],

@@ -20,7 +20,8 @@ def audit(labels: "pd.DataFrame", path: Path, positive: Sequence[str] = ()) -> I
     if tasks := int((labels["source"] == "crowd").sum()) if "source" in labels else len(labels):
         sample = unused(path.parent / "sample.csv")
         words = ["audit", "draw", path, "--size", min(tasks, USUAL_AUDIT), "--out", sample]
-        yield Command("Next, to certify the labels, draw tasks for an expert", [*words, *positive])
+        what = "one class" if positive else "the labels"
+        yield Command(f"Next, to certify {what}, draw tasks for an expert", [*words, *positive])
 
 
 def can_plan(scenario: "Scenario") -> bool:

@@ -91,6 +91,7 @@ def test_from_a_log_to_predictions_on_the_command_line(photos, tiny, tmp_path):
     settings = [f"--set=model.{key}={value!r}" for key, value in tiny.items()]
     done = command("train", photos, "--labels", labels, "--out", model, *settings)
     assert "on 80 labelled images" in done.output
+    assert command(*shlex.split(done.stdout.splitlines()[-1])[1:]).exit_code == 0
     for _ in range(2):
         assert (done := command("predict", model, photos, "--out", out)).exit_code == 0
     assert command(*shlex.split(done.stdout.splitlines()[-1])[1:]).exit_code == 0

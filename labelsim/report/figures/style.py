@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.rcsetup import cycler
 
 P = ParamSpec("P")
@@ -19,6 +20,8 @@ PALETTE = [  # told apart by colour-blind readers too
     *("#d55e00", "#56b4e9", "#ca9161", "#ece133", "#fbafe4"),
 ]
 MISSED, FALSE_ALARMS, GOOD, NEUTRAL = PALETTE[5], PALETTE[0], PALETTE[2], "#c3c9d0"
+_OTHER_SCRIPTS = {"Arial Unicode MS", "Microsoft YaHei", "Noto Sans CJK JP", "WenQuanYi Micro Hei"}
+"""Fonts that may be installed, for names in scripts that Matplotlib's own lacks."""
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.axisbelow": True,
@@ -31,7 +34,7 @@ STYLE: dict[Any, Any] = {
     "axes.titley": 1.0,  # left to Matplotlib, placing a title measures every tick again
     "figure.dpi": 130,
     "figure.facecolor": "white",
-    "font.family": "DejaVu Sans",
+    "font.family": ["DejaVu Sans", *sorted(_OTHER_SCRIPTS & {*get_font_names()})],
     "font.size": 10,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,

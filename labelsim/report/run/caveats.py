@@ -38,6 +38,8 @@ def _caveats(results: RunTables, scenarios: list[Scenario]) -> Iterator[str]:
                 "nothing can be missed and the costs mislead. Use more tasks (tasks.count)."
             )
     yield from _shortfall(results)
+    if results.scenario.replicates == 1:
+        yield f"This is one contest, so it may be luck. Play more {keyed('replicates')}."
     yield from _unpriced(results)
     yield from extrapolation(scenarios)
     yield simulated(results.scenario)
