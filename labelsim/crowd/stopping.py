@@ -19,8 +19,9 @@ from labelsim.scenarios.schema import Scenario
 
 REFIT_GROWTH, LAST_REFIT_GROWTH = 1.5, 1.05
 """How many times the answers grow between refits, usually and when no task is left open."""
-SEASONED = 5000
-"""After so many answers little is left to learn of a crowd, and every other refit is left out."""
+SEASONED, SEASONED_EACH = 5000, 50
+"""After so many answers, and so many a person, little is left to learn of a crowd, and every other
+refit is left out."""
 RESCORE_GROWTH, LAST_RESCORE_GROWTH, FIRST_SCORING = 2.0, 1.2, 150
 """The same for weighing a model's scores, which takes a whole fit, and the answers before that."""
 LEAST_EVIDENCE = 1.0
@@ -57,6 +58,7 @@ class Stopping:
         self.settled = np.zeros(tasks, bool)
         """The tasks that a refit may open again."""
         self.refitted = self.rescored = 0
+        self.seasoned = max(SEASONED, SEASONED_EACH * workers)
         self.options = np.empty((3, 0))
         """With reviews, the `expected_costs`."""
         self._set_bounds()
@@ -87,7 +89,7 @@ class Stopping:
         """Take in a page, and return the tasks that now want another answer."""
         self.beliefs.hear(worker, tasks, answers, truth)
         production = tasks[truth < 0]
-        growth = REFIT_GROWTH if self.refitted < SEASONED else REFIT_GROWTH**2
+        growth = REFIT_GROWTH if self.refitted < self.seasoned else REFIT_GROWTH**2
         if self.beliefs.heard > growth * self.refitted:
             self.settled[production] = True
             return self._refit(RESCORE_GROWTH)
