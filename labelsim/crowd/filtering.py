@@ -265,13 +265,14 @@ def set_evidence(tasks: np.ndarray, crowds: np.ndarray, some: np.ndarray) -> Non
 
 @kernel()
 def weigh_workers(
-    rows: np.ndarray, tasks: np.ndarray, workers: np.ndarray, crowds: np.ndarray
+    rows: np.ndarray, tasks: np.ndarray, workers: np.ndarray, crowds: np.ndarray, since: int
 ) -> None:
-    """Learn every worker afresh."""
+    """Learn afresh the workers who have answered `since` that row, and assess all."""
     for number in range(len(workers)):
         worker = workers[number]
-        if worker["answers"]:
+        if worker["latest"][_GOLD] >= since or worker["latest"][_PRODUCTION] >= since:
             _start_afresh(worker)
             for kind in range(2):
                 _learn(worker, kind, 0, rows, tasks, crowds[0])
+        if worker["answers"]:
             _assess(worker, crowds[0])

@@ -132,15 +132,16 @@ class Beliefs:
             shown=np.full(len(rows), shown),
         )
 
-    def refit(self) -> None:
-        """Weigh every answer again in the light of all the others."""
+    def refit(self, since: int = 0) -> None:
+        """Weigh every answer again in the light of all the others. Someone who has given none
+        `since` so many were heard keeps what was learned of them."""
         tasks, rows = self.tasks, self.rows[: self.heard]
         answered = rows["task"].compress(rows["earlier"] == filtering.NONE)
         unknown = tasks["truth"][answered] == UNKNOWN
         filtering.weigh_tasks(rows, tasks, self.workers, answered)
         self._learn_spread(np.sort(answered[~unknown]))
         self.crowd["members"] = 0
-        filtering.weigh_workers(rows, tasks, self.workers, self.crowd)
+        filtering.weigh_workers(rows, tasks, self.workers, self.crowd, since)
         members = self.crowd["members"][0].astype(float) + PRIOR_WORKERS * self.types.prior
         self._set_shares(members / members.sum())
         filtering.weigh_tasks(rows, tasks, self.workers, answered)

@@ -20,8 +20,8 @@ from labelsim.scenarios.schema import Scenario
 REFIT_GROWTH, LAST_REFIT_GROWTH = 1.5, 1.05
 """How many times the answers grow between refits, usually and when no task is left open."""
 SEASONED, SEASONED_EACH = 5000, 50
-"""After so many answers, and so many a person, little is left to learn of a crowd, and every other
-refit is left out."""
+"""After so many answers, and so many a person, little is left to learn of a crowd: every other
+refit is left out, and the rest pass over people who have stopped answering."""
 RESCORE_GROWTH, LAST_RESCORE_GROWTH, FIRST_SCORING = 2.0, 1.2, 150
 """The same for weighing a model's scores, which takes a whole fit, and the answers before that."""
 LEAST_EVIDENCE = 1.0
@@ -117,8 +117,8 @@ class Stopping:
         return tasks[:wanted]
 
     def _refit(self, rescore_growth: float) -> np.ndarray:
+        self.beliefs.refit(0 if self.refitted < self.seasoned else self.refitted)
         self.refitted = heard = self.beliefs.heard
-        self.beliefs.refit()
         if self.scores is not None and heard > max(rescore_growth * self.rescored, FIRST_SCORING):
             self.rescored, assistant = heard, self.scenario.assistant
             shown = assistant is not None and assistant.show

@@ -133,3 +133,13 @@ def test_the_backlog_deals_like_a_list(requests):
             backlog.add(again)
             waiting = [task for task in waiting if task not in page] + again.tolist()
         assert backlog.waiting == len(waiting)
+
+
+def test_a_refit_may_leave_what_was_learned_of_someone_who_has_stopped():
+    beliefs, truth = Beliefs(1, 2, slider=False), np.tile([0, 1], 10)
+    for worker in range(2):
+        hear(beliefs, worker, range(1, 21), truth ^ (np.arange(20) < 5), truth)
+    for since, relearned in ((20, [False, True]), (0, [True, True])):
+        before = beliefs.workers["likelihood"].copy()
+        beliefs.refit(since)
+        assert (beliefs.workers["likelihood"] != before).any(axis=1).tolist() == relearned
