@@ -1,6 +1,5 @@
 """Labelling a real log."""
 
-import math
 from collections.abc import Mapping
 from functools import cached_property
 from numbers import Real
@@ -137,8 +136,8 @@ def analyse(
     usual = float(miss_cost) if isinstance(miss_cost, Real) else 1.0
     misses = [("miss", cost) for cost in (usual, *by_class.values())]
     for name, cost in (*misses, ("false alarm", false_alarm_cost)):
-        if not 0 < cost < math.inf:
-            raise InputError(f"The cost of a {name} is {cost}. Give a number above 0.")
+        if not 0 < cost <= 1e12:  # as in a scenario; far larger costs overflow when added
+            raise InputError(f"The cost of a {name} is {cost}. Give a number above 0, up to 1e12.")
     if threshold is not None and not 0 < threshold < 1:
         raise InputError(f"The threshold is {threshold}. Give a number between 0 and 1.")
     chosen = METHODS[method]

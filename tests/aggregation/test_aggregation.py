@@ -24,7 +24,7 @@ def test_costs_set_the_threshold(make_log):
     assert wary.expected["cost"] == pytest.approx(wary.trade_off["cost"].min())
 
 
-@pytest.mark.parametrize("cost", [0, -1, np.nan, np.inf])
+@pytest.mark.parametrize("cost", [0, -1, np.nan, np.inf, 1e308])
 def test_impossible_costs_are_refused(make_log, cost):
     with pytest.raises(InputError, match="cost of a miss"):
         aggregate(make_log(), miss_cost=cost)

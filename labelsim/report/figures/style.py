@@ -20,7 +20,7 @@ PALETTE = [  # told apart by colour-blind readers too
     *("#d55e00", "#56b4e9", "#ca9161", "#ece133", "#fbafe4"),
 ]
 MISSED, FALSE_ALARMS, GOOD, NEUTRAL = PALETTE[5], PALETTE[0], PALETTE[2], "#c3c9d0"
-_OTHER_SCRIPTS = {"Arial Unicode MS", "Microsoft YaHei", "Noto Sans CJK JP", "WenQuanYi Micro Hei"}
+_OTHER_SCRIPTS = {"Microsoft YaHei", "Noto Sans CJK JP"}
 """Fonts that may be installed, for names in scripts that Matplotlib's own lacks."""
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
