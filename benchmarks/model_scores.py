@@ -70,7 +70,8 @@ def show(title: str, rows: list[dict]) -> None:
     """Each log's Brier score over that without a score: the mean over logs, and the worst."""
     by_log = pd.DataFrame(rows).groupby(["gold", "log"]).mean()
     ratios = by_log.div(by_log.pop("none"), axis=0).groupby("gold").agg(["mean", "max"])
-    print(f"\n{title}\n{ratios.stack(0).unstack(0).round(2).to_string()}", flush=True)
+    table = ratios.stack(0).dropna() if len(ratios) > len(GOLDS) else ratios.stack(0).unstack(0)
+    print(f"\n{title}: Brier over that without a score\n{table.round(2).to_string()}", flush=True)
 
 
 def beside_real_people(data: Path, names: tuple[str, ...], random: np.random.Generator) -> list:

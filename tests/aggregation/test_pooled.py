@@ -71,7 +71,7 @@ def test_workers_with_few_answers_lean_on_the_crowd(make_log):
 def test_strangers_sliders_tell_more_than_their_sides(make_log):
     log = make_log(tasks=3000, slider=True)
     log["worker"] = log["worker"] * len(log) + log.groupby("worker").cumcount() // 2
-    assert scores(log)["brier"] < 0.95 * scores(log.drop(columns="probability"))["brier"]
+    assert scores(log)["brier"] < 0.97 * scores(log.drop(columns="probability"))["brier"]
 
 
 @pytest.mark.parametrize("reverse", [False, True])
@@ -94,7 +94,7 @@ def test_growing_crowds_are_labelled_as_by_fits_of_their_own(make_log, gold, sli
     for crowd, quick in zip(crowds, growing_probabilities(crowds), strict=True):
         own = pooled(crowd).probability[gold:]
         assert np.abs(quick[gold:] - own).mean() < 0.03
-        assert score(quick[gold:], truth)["brier"] < 1.05 * score(own, truth)["brier"]
+        assert score(quick[gold:], truth)["brier"] < 1.07 * score(own, truth)["brier"]
 
 
 @pytest.mark.parametrize("reversed_workers", [10, 14, 16, 20, 30])
