@@ -5,9 +5,10 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import typer
+from typer.core import TyperCommand
 
 from labelsim.cli.printing import echo
 from labelsim.logs.errors import InputError
@@ -28,6 +29,17 @@ app = typer.Typer(
 )
 
 
+class _OnceEach(TyperCommand):
+    """Refuses a second `--gold FILE`, which would silently take the place of the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if option.metavar == "FILE" and not option.multiple and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} takes one file. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 def command(
     name: str, example: str, group: typer.Typer = app
 ) -> Callable[[Callable[P, None]], Callable[P, None]]:
@@ -46,9 +58,8 @@ def command(
                 echo(f"Error: {mistake}", err=True)
                 raise typer.Exit(2) from None
 
-        return group.command(
-            name, short_help=(body.__doc__ or "").splitlines()[0], epilog=f"\b\nExample: {example}"
-        )(guarded)
+        summary, epilog = (body.__doc__ or "").splitlines()[0], f"\b\nExample: {example}"
+        return group.command(name, cls=_OnceEach, short_help=summary, epilog=epilog)(guarded)
 
     return register
 

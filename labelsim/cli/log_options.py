@@ -38,7 +38,7 @@ _OPTIONS = {
         "For aggregate: many keeps even yes, no and maybe apart (default: recognised).",
     ),
     "gold": _option(Path, "FILE", "A separate table of gold tasks and their truths."),
-    "reviews": _option(Path, "FILE", "A table of production tasks and an expert's truths."),
+    "reviews": _option(list[Path], "FILE", "Production tasks and an expert's truths; repeatable."),
     "scores": _option(
         Path, "FILE", "A model's output: task and score, or task and a p_CLASS for each class."
     ),
@@ -75,7 +75,7 @@ class Log:
     @property
     def inputs(self) -> list[Path]:
         """Every file that is read, so that no output takes its place."""
-        return [*self.files, *(path for path in self.options.values() if isinstance(path, Path))]
+        return [word for word in self.words if isinstance(word, Path)]
 
     @property
     def words(self) -> list[object]:

@@ -51,8 +51,7 @@ def next_step(
     again += [*set_options(assignments or []), *(["--size", size] if size else [])]
     work = ["post the batch and add its answers to the log"] * bool(len(step.batch))
     if len(step.for_expert):
-        reviews = log.options.get("reviews", "a file of your own that you add with --reviews")
-        work.append(f"copy the expert's filled rows into {reviews}")
+        work.append("save the expert's list under a name of your own and add it with --reviews")
     doubts = [note for note in step.notes if isinstance(note, Caveat)]
     then = [Command(f"Next, {', '.join(work)}, and then", again)]
     show(

@@ -24,7 +24,7 @@ from labelsim.logs.shapes import files, nesting
 from labelsim.logs.shapes.roles import extract
 from labelsim.logs.sliders import Scale
 from labelsim.logs.sources import Source, Sources, as_list, name_of, open_table
-from labelsim.logs.truth_tables import Mark, read_truths
+from labelsim.logs.truth_tables import Mark, each_table, read_truths
 
 OneOrMore: TypeAlias = str | int | Iterable[str | int] | None
 
@@ -45,7 +45,7 @@ def read_log(
     skip: OneOrMore = None,
     classes: Literal["two", "auto", "many"] = "two",
     gold: Source | pd.Series | None = None,
-    reviews: Source | pd.Series | None = None,
+    reviews: Sources | pd.Series | None = None,
     scores: Source | pd.Series | None = None,
     format: str | None = None,
     encoding: str | None = None,
@@ -58,8 +58,8 @@ def read_log(
     `task`, `worker`, `label`, `probability` and `truth` name columns, and `ignore` those to leave
     out. `scale` gives a slider's ends, as in "0-100". `positive` is the class or classes to find,
     and `skip` the words that mean no answer; all others count as negative, as `negative` confirms
-    of a doubtful one. `gold` is a separate table of tasks and truths, and `reviews` is one of the
-    truths that an expert gave to production tasks. `scores` has a model's output: `task` and
+    of a doubtful one. `gold` is a separate table of tasks and truths, and `reviews` is one or a
+    list with an expert's truths of production tasks. `scores` has a model's output: `task` and
     `score`, or `task` and a `p_CLASS` for each class. `format`, `encoding`, `sheet` and `header`
     say what was not recognised about the files. Where people answered before and after a
     suggestion was `shown`, `revised` keeps the second answer of every other pair, as `fit` needs.
@@ -97,8 +97,8 @@ def read_log(
     tables = _open(sources, opening, _several(sheet), formats, options)
     _leave_out(tables, _several(ignore), name)
 
-    separate: dict[Mark, Source | pd.Series | None] = {"gold": gold, "reviewed": reviews}
-    given = {mark: table for mark, table in separate.items() if table is not None}
+    separate: dict[Mark, Any] = {"gold": gold, "reviewed": reviews}
+    given = [(mark, table) for mark, some in separate.items() for table in each_table(some)]
     separate_truth = None
     if given and truth and not any(known_column(table, truth) for table in tables.values()):
         separate_truth, options = truth, replace(options, truth=None)
@@ -106,7 +106,7 @@ def read_log(
     task_names = (str(log.columns["task"].name), *([task] if task else []))
     truths = [
         read_truths(table, mark, task_names, separate_truth, Opening(encoding))
-        for mark, table in given.items()
+        for mark, table in given
     ]
     scored = None if scores is None else read_scores(scores, task_names, Opening(encoding))
     applied = bool(earlier) and not options.positive

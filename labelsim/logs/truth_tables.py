@@ -12,7 +12,7 @@ from labelsim.logs.class_spellings import class_key
 from labelsim.logs.errors import InputError
 from labelsim.logs.layout import USUAL, starting_with, tails
 from labelsim.logs.options import Opening
-from labelsim.logs.sources import Source, open_table
+from labelsim.logs.sources import Source, Sources, open_table
 
 _TASK = (*USUAL["task"], "id", "HITId")
 _TRUTH = (*USUAL["truth"], *USUAL["label"])
@@ -52,6 +52,10 @@ class TruthTable:
 def task_names(own: Sequence[str]) -> list[str]:
     """What a separate table may call its tasks, given what the log calls its `own`."""
     return [*(tail for name in own for tail in tails(name.replace("#", ""))), *_TASK]
+
+
+def each_table(given: Sources | pd.Series | None) -> list[Source | pd.Series]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
 
 
 def read_truths(

@@ -34,7 +34,8 @@ def gather_truths(
         if table.is_binary and isinstance(classes, ManyClasses):
             raise InputError(f"{table.source} has labels of two classes. Name one with --positive.")
         values = column.binary({"1"}) if table.is_binary else classes.labels(column, True)
-        covered[table.mark] = _enter_table(truth, table, values, task, notes)
+        entered = _enter_table(truth, table, values, task, notes)
+        covered[table.mark] = covered.get(table.mark, False) | entered
     written = {key for column in (*own, *(c for _, c in tables)) for key in column.spellings}
     if unknown := [name for key, name in classes.skipped.items() if key in written]:
         notes.append(ReadAs("Took {} as no truth.", listed(unknown)))
@@ -64,7 +65,8 @@ def _enter_truths(
         code = tasks[np.argmax(conflict)]
         mine = np.flatnonzero(known & (codes == code))
         others = mine[values[mine] != values[mine[0]]]
-        here, there = (others[0], place(rows, mine[0])) if len(others) else (mine[0], "the log")
+        earlier_in = "the log or another table"
+        here, there = (others[0], place(rows, mine[0])) if len(others) else (mine[0], earlier_in)
         raise InputError(
             f"{source}, {place(rows, here)}: the truth of task {quoted(task.values[code])} "
             f"differs from that in {there}. Give each task one truth."

@@ -71,3 +71,10 @@ def test_in_our_own_labels_1_is_positive_whatever_the_logs_classes(save, read, t
     log = save("task,worker,label / a,u,{} / b,u,{}".format(*classes))
     ours = save("task,probability,label,votes / a,0.9,1,1 / b,0.1,0,1", "labels.csv")
     assert read(log, f"--positive {classes[0]} --{table} {ours}")["truth"].tolist() == [1, 0]
+
+
+def test_every_table_of_reviews_counts(save, read):
+    log = save(LOG.to_dict("records"))
+    first, second = save("task,truth / a,dog", "one.csv"), save("task,truth / d,cat", "two.csv")
+    both = read(log, f"--positive cat --reviews {first} --reviews {second}")
+    assert both["truth"].fillna(-1).tolist() == [0, -1, -1, 1] and marked(both, "reviewed") == "ad"

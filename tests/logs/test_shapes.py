@@ -455,3 +455,18 @@ def test_answers_of_yes_and_no_in_one_json_cell_are_not_one_questions_options(sa
     assert votes(read(path, "--positive yes")) == ITEMS
     path = save(hits(lambda h: {"Answer.all": [{"spam": YES_NO[h], "english": "yes"}]}))
     assert votes(read.following(path, "--label Answer.all.spam")) == "H0:00 H1:11"
+
+
+@pytest.mark.parametrize(
+    ("folder", "written", "name"),
+    [
+        ("https://example.org/scans/", "caf%C3%A9%201.png?key=a%2Fb", "café 1.png"),
+        ("/data/local-files/?d=", "scans%2Fcell%201.png", "cell 1.png"),
+        ("s3://bucket/", "50%25 cell.png", "50%25 cell.png"),
+    ],
+)
+def test_a_file_name_is_as_on_disk_and_not_as_an_address_escapes_it(
+    save, read, folder, written, name
+):
+    rows = [{"image": folder + file, "worker": "a", "label": 1} for file in (written, "b.png")]
+    assert list(read(save(rows), "--task 'image (file name)'")["task"]) == [name, "b.png"]

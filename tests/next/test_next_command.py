@@ -72,3 +72,17 @@ def test_a_step_replaces_the_last_but_not_what_an_expert_filled_in(step, tmp_pat
     assert refused.exit_code == 2 and "for_expert.csv exists" in refused.output
     (tmp_path / "step/for_expert.csv").rename("reviews.csv")
     assert "1 of 4 tasks settled" in step("answers.csv", "--reviews", "reviews.csv").output
+
+
+def test_each_round_of_reviews_may_have_its_own_file(step, tmp_path):
+    (tmp_path / "a.csv").write_text("task,truth\n1,spam\n")
+    (tmp_path / "b.csv").write_text("task,truth\n2,ham\n")
+    assert step("answers.csv", "--reviews", "a.csv", "--reviews", "b.csv").exit_code == 0
+    reviewed = pd.read_csv("step/tasks.csv", dtype=str).query("source == 'review'")
+    assert reviewed[["task", "label"]].to_numpy().tolist() == [["1", "1"], ["2", "0"]]
+
+
+@pytest.mark.parametrize("option", ["--gold", "--tasks"])
+def test_a_second_file_does_not_silently_replace_the_first(step, option):
+    result = step("answers.csv", option, "gold.csv")
+    assert result.exit_code == 2 and f"{option} takes one file" in result.output

@@ -1,5 +1,7 @@
 """Naming the tasks, and checking that a log's task ids name the items, one id for each."""
 
+from urllib.parse import unquote
+
 import numpy as np
 import pandas as pd
 
@@ -53,9 +55,11 @@ def check_not_too_coarse(layout: Layout, names: dict[str, str], source: str) -> 
 
 
 def _file_names(paths: pd.Series) -> pd.Series:
-    """Without folders, and without the signature that follows an address in a cloud's storage."""
+    """Without folders, an address's escapes, or the signature that follows one in a cloud."""
     unsigned = paths.str.replace(r"^(\w+://[^?]*\.\w+)\?.*", r"\1", regex=True)
-    return unsigned.str.replace(r".*[/\\]", "", regex=True)
+    escaped = unsigned.str.match(r"(https?://|/data/).*%")
+    plain = unsigned.mask(escaped, unsigned[escaped].map(unquote))
+    return plain.str.replace(r".*[/\\](?:\?d=)?", "", regex=True)
 
 
 def check_task(layout: Layout, names: dict[str, str], is_named: bool, source: str) -> bool:

@@ -20,7 +20,7 @@ from labelsim.logs.options import Opening, of_two_classes
 from labelsim.logs.reading import read_log
 from labelsim.logs.sources import Source, Sources, as_list, open_table
 from labelsim.logs.task_lists import Tasks, read_task_list, truths_of
-from labelsim.logs.truth_tables import Mark, read_truths
+from labelsim.logs.truth_tables import Mark, each_table, read_truths
 from labelsim.notes import Caveat
 from labelsim.report.names import phrase
 from labelsim.scenarios.draws import Draws
@@ -116,7 +116,8 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
             rows = rows.assign(**{name: cells[own] for name, own in shown.items() if own})
         return rows[truth != BLANK]
 
-    gold, reviews = truths("gold", options.get("gold")), truths("reviewed", options.get("reviews"))
+    gold, rounds = truths("gold", options.get("gold")), each_table(options.get("reviews"))
+    reviews = pd.concat([truths("reviewed", one) for one in rounds or [None]])
     production, pool = _sort_out(listing.rows, gold, reviews, result)
     if not len(production):
         raise InputError("Every listed task is gold. List the tasks whose labels are wanted too.")
