@@ -18,7 +18,6 @@ RARE, PREVALENCE = ("citations", "dog", "music", "product", "cifar10n"), 0.05
 DEVELOPMENT = (*MANY_ANSWERS, "citations")
 """The planner was developed on these, with the seeds 0 to 11."""
 PILOT_VOTES, PILOT_SHARE, FEWEST_POSITIVES = 3, 1 / 3, 30
-MAX_MISS_RATE = 0.1
 PRICES = {"miss": 10.0, "false_alarm": 2.0, "judgment": 0.05}
 """Those of the built-in scenario `plan`."""
 CONTESTS = 100
@@ -39,19 +38,17 @@ def voting(log: pd.DataFrame, votes: int, least: int) -> dict[str, float]:
     return scored(bought.groupby("task")["label"].sum() >= least, truths(log), len(bought))
 
 
-def best_vote(pilot: pd.DataFrame) -> tuple[int, int]:
+def best_vote(pilot: pd.DataFrame, limit: float) -> tuple[int, int]:
     """The cheapest rule that kept the limit on the pilot, or else the cheapest."""
     rules = [(votes, least) for votes in range(1, PILOT_VOTES + 1) for least in range(1, votes + 1)]
     scores = {rule: voting(pilot, *rule) for rule in rules}
-    return min(rules, key=lambda r: (scores[r]["miss_rate"] > MAX_MISS_RATE, scores[r]["cost"]))
+    return min(rules, key=lambda r: (scores[r]["miss_rate"] > limit, scores[r]["cost"]))
 
 
-def planned(twin: Scenario, stream: pd.DataFrame, seed: int, assurance: float):
+def planned(twin: Scenario, stream: pd.DataFrame, seed: int, limits: dict[str, float]):
     """A replay can buy no more answers than were logged, and has no gold beyond the pilot."""
     votes = stream.groupby("task").size()
-    choices = {
-        "max_miss_rate": MAX_MISS_RATE,
-        "assurance": assurance,
+    choices = limits | {
         "votes": list(range(1, min(int(votes.median()), 21) + 1)),
         "gold_shares": [0.0],
         "contests": CONTESTS,
@@ -92,17 +89,17 @@ def split(log: pd.DataFrame, seed: int, rare: bool) -> tuple[pd.DataFrame, pd.Da
     return log[in_pilot & (log["turn"] < PILOT_VOTES)], log[~in_pilot]
 
 
-def replay(log: pd.DataFrame, seed: int, rare: bool, assurance: float) -> dict[str, float]:
-    pilot, stream = split(log, seed, rare)
-    found = planned(labelsim.fit(pilot[[*ANSWERS, "truth"]]), stream, seed, assurance)
+def replay(log: pd.DataFrame, seed: int, rare: bool, limits: dict[str, float]) -> dict[str, float]:
+    (pilot, stream), limit = split(log, seed, rare), limits["max_miss_rate"]
+    found = planned(labelsim.fit(pilot[[*ANSWERS, "truth"]]), stream, seed, limits)
     real, rival = (
         carried_out(found.scenario, pilot, stream),
-        voting(stream, *best_vote(pilot)),
+        voting(stream, *best_vote(pilot, limit)),
     )
     forecast = found.chosen.mean()
     return {
-        "plan kept": real["miss_rate"] <= MAX_MISS_RATE,
-        "voting kept": rival["miss_rate"] <= MAX_MISS_RATE,
+        "plan kept": real["miss_rate"] <= limit,
+        "voting kept": rival["miss_rate"] <= limit,
         "cost ratio": real["cost"] / rival["cost"],
         "misses": real["miss_rate"],
         "off by": abs(real["miss_rate"] - forecast["miss_rate"]),
@@ -127,6 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public data")
     parser.add_argument("--rare", action="store_true", help=f"thin the logs to {PREVALENCE}")
+    parser.add_argument("--limit", type=float, default=0.1, help="on the miss rate")
     parser.add_argument("--assurance", type=float, default=0.9, help="that the limit holds")
     parser.add_argument("--logs", nargs="+")
     parser.add_argument("--draws", type=int, default=4, help="pilots for each log")
@@ -135,20 +133,20 @@ def main() -> None:
     if options.data is None:
         print("Skipped: this needs --data.")
         return
-    rows = []
+    rows, limits = [], {"max_miss_rate": options.limit, "assurance": options.assurance}
     for name in options.logs or (RARE if options.rare else MANY_ANSWERS):
         logs = [log for *_, log in two_class_logs(options.data, (name,))]
         logs = [log for log in logs if truths(log).sum() >= FEWEST_POSITIVES]
         # Where there are many classes, the draws take them in turn as the positive one.
         for seed in range(options.seed, options.seed + options.draws):
-            played = replay(logs[seed % len(logs)], seed, options.rare, options.assurance)
+            played = replay(logs[seed % len(logs)], seed, options.rare, limits)
             rows.append({"log": name + " *" * (name not in DEVELOPMENT)} | played)
             print(seed, *(f"{value:.3g}" for value in played.values()), name, file=sys.stderr)
     streams = f"streams of at most {PREVALENCE:.0%} positives" if options.rare else "whole logs"
-    aim = f"to miss at most {MAX_MISS_RATE:.0%} with {options.assurance:.0%} assurance"
+    aim = f"to miss at most {options.limit:.0%} with {options.assurance:.0%} assurance"
     print(
         f"Plans {aim}, on {streams},\nbeside voting tuned on the same pilot.\n"
-        f"'kept': missed at most {MAX_MISS_RATE:.0%}. 'off by': the forecast's mean error. "
+        f"'kept': missed at most {options.limit:.0%}. 'off by': the forecast's mean error. "
         "*: a held-out log.\nThe others were developed on, with the seeds 0 to 11.\n"
         f"{summary(pd.DataFrame(rows))}"
     )
