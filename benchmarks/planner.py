@@ -12,7 +12,6 @@ from labelsim.engine.loading import arm_scenario
 from labelsim.engine.runner import Runner, open_runner
 from labelsim.planner.space import branches
 from labelsim.planner.trials import order_of, play, under_rule
-from labelsim.scenarios.planning import Planning
 
 FIXED = {
     "plan.routings": ["fixed"],
@@ -30,31 +29,35 @@ ADAPTIVE = {
     "plan.confidences": [0.85, 0.93, 0.97],
     "plan.thresholds": [0.08, 0.17],
 }
-NO_LIMIT = {"plan.max_miss_rate": None}
-SPACES = {"fixed votes": FIXED, "fixed or adaptive": ADAPTIVE}
-LIMITS = {"no limit": NO_LIMIT, "misses at most 5%": {}}
 LONG = {"tasks.count": 20_000, "tasks.prevalence": 0.02}
-HOLD = Planning().assurance
+WHOLE = {"whole": {}, "whole, 20,000 tasks at 2%": LONG}
+SMALL = {
+    "small, fixed votes": FIXED,
+    "small, fixed or adaptive": ADAPTIVE,
+}
 OTHER_SEED = 987_654
-ROUNDS = ((16, 1.2), (80, 1.06), (300, 1.0))
+ROUNDS = ((12, 1.2), (60, 1.06), (300, 1.0))
 """The contests of each policy that is still in, and how near the best it must be to stay."""
+LONG_CONTESTS = 50
 
 
-def plans_elsewhere(overrides: dict, seeds: int, runner: Runner) -> list[pd.Series]:
-    """Each seed's plan, on contests that none of them saw."""
+def plans_elsewhere(overrides: dict, seeds: int, runner: Runner) -> pd.DataFrame:
+    """Each seed's plan, on contests that none of them saw, and the processor time of making it."""
     other = labelsim.load_scenario("plan", overrides | {"seed": OTHER_SEED})
-    means = []
+    contests, rows = range(LONG_CONTESTS if overrides is LONG else ROUNDS[-1][0]), []
     for seed in range(1, seeds + 1):
-        own = overrides | {"seed": seed, "undetermined": []}
-        found = labelsim.plan("plan", overrides=own, jobs=runner.cores.jobs)
-        [played] = play(runner, [order_of(other, found.settings, range(ROUNDS[-1][0]))])
-        means.append(under_rule(played).mean())
-    return means
+        started = time.process_time()
+        found = labelsim.plan("plan", overrides=overrides | {"seed": seed}, jobs=1)
+        seconds = time.process_time() - started
+        [played] = play(runner, [order_of(other, found.settings, contests)])
+        rows.append(under_rule(played).mean().to_dict() | {"seconds": seconds})
+    return pd.DataFrame(rows)
 
 
 def enumerated_best(overrides: dict, runner: Runner) -> float:
-    """By counting alone, and with no margin: a rule must hold in 90% of these very contests."""
+    """By counting alone, and with no margin: a rule must hold often enough in these contests."""
     other = arm_scenario(labelsim.load_scenario("plan", overrides), {"seed": OTHER_SEED})
+    needed = other.plan.assurance
     near = [
         (policy.settings | {"labels.methods": branch.methods}, branch.cuts)
         for branch in branches(other, other.tasks.count)
@@ -63,11 +66,11 @@ def enumerated_best(overrides: dict, runner: Runner) -> float:
     ]
     for contests, reach in ROUNDS:
         # Until the last round, one that misses a limit by bad luck stays in.
-        slack = 2 * np.sqrt(HOLD * (1 - HOLD) / contests) * (reach > 1)
+        slack = 2 * np.sqrt(needed * (1 - needed) / contests) * (reach > 1)
         orders = [order_of(other, settings, range(contests), rules) for settings, rules in near]
         played = [(own["cost"].mean(0), own["limits_held"].mean(0)) for own in play(runner, orders)]
-        best = min(cost[held >= HOLD].min(initial=np.inf) for cost, held in played)
-        hoped = [cost[held >= HOLD - slack].min(initial=np.inf) for cost, held in played]
+        best = min(cost[held >= needed].min(initial=np.inf) for cost, held in played)
+        hoped = [cost[held >= needed - slack].min(initial=np.inf) for cost, held in played]
         near = [one for one, cost in zip(near, hoped, strict=True) if cost <= reach * best]
     return best
 
@@ -75,28 +78,28 @@ def enumerated_best(overrides: dict, runner: Runner) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="not needed")
-    parser.add_argument("--only", choices=["time", "seeds", "choice"])
+    parser.add_argument("--only", choices=["whole", "small"], help="of the spaces")
     parser.add_argument("--seeds", type=int, default=2, help="plans for each case")
-    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--jobs", type=int, default=1, help="for the contests that judge the plans")
     options = parser.parse_args()
-    if options.only in (None, "time"):
-        for name, overrides in {"750 tasks at 20%": {}, "20,000 tasks at 2%": LONG}.items():
-            started = time.process_time()
-            labelsim.plan("plan", overrides=overrides, jobs=1)
-            print(f"{name}: {time.process_time() - started:.0f} s of processor time", flush=True)
+    cases = {"whole": WHOLE, "small": SMALL, None: WHOLE | SMALL}[options.only]
+    print("The scenario `plan`: 750 tasks at 20%, of whose positives at most 5% may be missed.")
+    print(f"{'space':27}{'cost by seed':16}{'apart':7}{'limit held':12}{'seconds':9}over the best")
     with open_runner(jobs=options.jobs) as runner:
-        for limit, limited in LIMITS.items() if options.only in (None, "seeds") else ():
-            means = plans_elsewhere(limited, options.seeds, runner)
-            said = (f"{own['cost']:.1f} (holds {own['limits_held']:.1%})" for own in means)
-            print(f"the whole space, {limit}: {', '.join(said)}", flush=True)
-        cases = itertools.product(SPACES.items(), LIMITS.items())
-        for (name, space), (limit, limited) in cases if options.only in (None, "choice") else ():
-            best = enumerated_best(space | limited, runner)
-            means = plans_elsewhere(space | limited, options.seeds, runner)
-            said = (
-                f"{own['cost'] / best - 1:+.1%} (holds {own['limits_held']:.1%})" for own in means
+        for name, overrides in cases.items():
+            small = name in SMALL
+            plans = plans_elsewhere(
+                overrides | {"undetermined": []} if small else overrides, options.seeds, runner
             )
-            print(f"{name}, {limit}: best {best:.1f}; plans {', '.join(said)}", flush=True)
+            cost = plans["cost"]
+            over = cost / enumerated_best(overrides, runner) - 1 if small else []
+            print(
+                f"{name:27}{' '.join(map('{:.1f}'.format, cost)):16}"
+                f"{cost.max() / cost.min() - 1:<7.1%}"
+                f"{' '.join(map('{:.0%}'.format, plans['limits_held'])):12}"
+                f"{plans['seconds'].min():<9.0f}{' '.join(map('{:+.1%}'.format, over))}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -130,6 +130,21 @@ def test_a_plan_ends_when_too_few_people_are_left(world, plan, people, planned):
     assert last.batch.empty and last.tasks["action"].eq("settled").all()
 
 
+def test_a_last_few_tasks_with_little_at_stake_get_no_further_batch(world, plan, monkeypatch):
+    job = world(tasks=1000, people=20, right=0.8)
+    job.answer(job.gold["task"], 5)
+    job.answer(job.tasks[2:], 5)
+    job.answer(job.tasks[:1])
+    sure = plan({"labels.votes": 5, "adaptive.confidence": 0.999, "gold.share": 0.0})
+    assert job.step(sure).batch["task"].tolist() == job.tasks[1:2]
+    monkeypatch.setattr("labelsim.workflows.next.decisions.LAST_TASKS", 0)
+    assert set(job.step(sure).batch["task"]) == set(job.tasks[:2])
+
+
+def test_a_log_that_has_none_of_the_listed_tasks_is_warned_of(begun, plan):
+    assert "that the list lacks" in begun.step(plan(), tasks=["a", "b"]).warnings[0]
+
+
 def test_a_team_that_has_answered_everything_ends_a_plan_made_for_more(world, plan):
     job = world(people=3)
     job.answer(job.tasks, 3)

@@ -90,3 +90,14 @@ def test_without_the_pilots_answers_next_flags_the_share_planned_for_that(found,
 def test_less_assurance_costs_less(small, found):
     bolder = labelsim.plan(small(PILOTED | {"plan.assurance": 0.5}), jobs=1)
     assert bolder.limits_met and bolder.policy.flagged < found.policy.flagged
+
+
+def test_a_job_begins_from_a_pilot_that_has_tasks_without_a_truth_too(found, logs, tmp_path):
+    pilot, job = logs
+    whole = pd.concat([pilot, job.assign(task=job["task"] + 1000, label=1)])
+    given = {"tasks": range(200), "plan": found.scenario}
+    first = labelsim.next_batch([whole, tmp_path / "answers.csv"], **given)
+    assert len(first.batch) == 200 and first.spend.sum() == 0
+    ours, plain = (labelsim.next_batch([own, job], **given) for own in (whole, pilot))
+    pd.testing.assert_frame_equal(ours.tasks, plain.tasks)
+    assert ours.spend.equals(plain.spend)

@@ -38,6 +38,11 @@ def caveats(plan: PlanTables) -> Iterator[str]:
             f"A contest has only {count_of(positives, 'positive')}, so each miss swings its rates. "
             f"Give the {keyed('tasks.count')} that you will really label."
         )
+    if given.uncertainty and given.undetermined and given.pilot is None:
+        yield (
+            "The twin records no gold, so errors that the whole crowd shares could not be seen, "
+            "and the misses may be far above the forecast. Fit it with the truth of 100 tasks."
+        )
     for check in [check for check in plan.checks if not check.survives][:1]:
         yield f"The plan rests on a guess that no pilot has measured. {failure(plan, check)}"
     yield from borrowed(plan)

@@ -18,6 +18,9 @@ USELESS = ("always one answer", "contrary", "careless")
 """The flags for which someone is removed. A mere leaning is something that the labels allow for."""
 FIRST_TRUTHS, ENOUGH_OF_EACH = 60, 10
 """Without gold, an expert is offered so many tasks, until there are enough truths of each class."""
+LAST_TASKS, LAST_RISK = 0.02, 0.05
+"""Every refit reopens a few tasks, and every batch takes a day. So they stay closed once they are
+less than these shares of all tasks, and of the expected price of errors."""
 SMALLEST_TEAM = 3
 """If so many have answered everything and nobody else has come, they are the whole crowd."""
 WORKER_COLUMNS = ["worker", "answers", "gold_answers", "recall", "false_alarm_rate", "flag"]
@@ -105,7 +108,10 @@ class Decisions:
         if self.stopping is None:
             return 1 * self.unknown
         wanting = self.stopping.wanting(np.arange(self.stopping.beliefs.count))
-        return 1 * (self.unknown & (self.production.from_log(wanting, True) | self.sampled))
+        asked = self.unknown & (self.production.from_log(wanting, True) | self.sampled)
+        owed = self.sampled if self.job.screens else self.votes == 0
+        few = asked.mean() < LAST_TASKS and self.risk[asked].sum() < LAST_RISK * self.risk.sum()
+        return 1 * (asked & owed if few else asked)
 
     @cached_property
     def nobody_left(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.analysis.methods import METHODS
-from labelsim.crowd.answers import UNKNOWN
+from labelsim.crowd.answers import UNKNOWN, index_log
 from labelsim.engine.loading import ScenarioSource, arm_scenario, as_scenario
 from labelsim.engine.reviewing import deciding_method
 from labelsim.logs.cells import BLANK, counted, known_column, listed, text
@@ -99,7 +99,9 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
     ):
         options.setdefault("scores", listing.rows[["task", score]])
 
-    table = _answers_so_far(_begun(log, notes), options)
+    table = _answers_so_far(_begun(log, plan, notes), options)
+    if table is not None and plan.reused_pilot:
+        table = _without_strangers(table, listing.rows["task"], notes)
     result = None if table is None else _labelled(table, plan, notes)
     named = options.get("positive") or (table is not None and table.attrs["classes"]["positive"])
 
@@ -127,7 +129,11 @@ def read_job(log: Sources | None, tasks: Tasks, plan: Scenario, options: Mapping
     plan, from_pilot = _as_piloted(plan, result, production, warnings)
     if table is None or result is None:
         return Job(plan, production, pool, screens, None, None, 0, 0, notes, warnings)
-    notes = [*result.notes, *notes, *_strangers(result, production)]
+    notes = [*result.notes, *notes]
+    # If the log has none of the listed tasks, all of them would be posted again.
+    (notes if (production.place != BLANK).any() else warnings).extend(
+        _strangers(result, production)
+    )
     time = table["time"].to_numpy(float)[result.log.table_rows] if "time" in table else None
     again = table.attrs.get("answered_again", 0)
     return Job(plan, production, pool, screens, result, time, again, from_pilot, notes, warnings)
@@ -175,15 +181,35 @@ def _several(given: Any) -> list[Any]:
     return list(given) if pd.api.types.is_list_like(given) else [] if given is None else [given]
 
 
-def _begun(log: Sources | None, notes: list[str]) -> list[Source]:
-    """The log's sources. A lone file may not exist yet; one of several is likelier misspelled."""
+def _begun(log: Sources | None, plan: Scenario, notes: list[str]) -> list[Source]:
+    """The log's sources. The job's one file may not exist yet; one of several is likelier
+    misspelled."""
     if log is None or (isinstance(log, list | tuple) and not log):
         return []
-    first, *others = sources = as_list(log)
-    if not others and isinstance(first, str | Path) and not Path(first).expanduser().exists():
-        notes.append(f"{first} does not exist, so this step starts from no answers.")
-        return []
+    *others, last = sources = as_list(log)
+    alone = len(others) <= (plan.reused_pilot is not None)
+    if alone and isinstance(last, str | Path) and not Path(last).expanduser().exists():
+        notes.append(f"{last} does not exist, so this step starts from no answers to the job.")
+        return others
     return sources
+
+
+def _without_strangers(
+    table: pd.DataFrame, tasks: pd.Series, notes: list[str]
+) -> pd.DataFrame | None:
+    """A pilot's tasks without a truth would pass for the job's stream, and for its spend."""
+    log = index_log(table)
+    kept = _places(tasks, pd.Series(log.task_names)) != BLANK
+    kept |= (log.answers.known_truth != UNKNOWN) | (log.answers.votes == 0)
+    if kept.all():
+        return table
+    notes.append(
+        f"Left out as the pilot's: {counted((~kept).sum(), 'task')} with no truth that the list "
+        f"lacks, such as {listed(log.task_names[~kept][:2])}. If they are listed under other "
+        "names, give the log's matching column with --task."
+    )
+    rows = np.sort(log.table_rows[kept[log.answers.task]])
+    return table.iloc[rows].reset_index(drop=True) if len(rows) else None
 
 
 def _answers_so_far(sources: list[Source], options: dict[str, Any]) -> pd.DataFrame | None:
