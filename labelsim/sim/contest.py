@@ -19,6 +19,9 @@ from labelsim.sim.routed_contest import RoutedContest
 from labelsim.sim.routing import ROUTERS, RouterFactory
 from labelsim.sim.state import ContestState
 
+MANY_REPEATS = 0.25
+"""Of the answers to gold. With fewer, people's memory of gold hardly moves an error rate."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -60,8 +63,9 @@ def play_contest(
         unfinished = RoutedContest(state, draws, router or ROUTERS[rules.routing]).play()
         counted = [True] * len(state.people)
     people, ledger = state.people, state.ledger
+    table = ledger.close(np.array(counted), state.programme)
     return Outcome(
-        table=ledger.close(np.array(counted), state.programme),
+        table=table,
         tasks=tasks,
         collected=ledger.rows,
         wages=sum(person.trials * person.price for person in people),
@@ -70,17 +74,21 @@ def play_contest(
         finished=not unfinished,
         board=state.board,
         people=people,
-        notes=[*unfinished, *_remarks(state), *absent_classes(scenario, tasks)],
+        notes=[*unfinished, *_remarks(state, table), *absent_classes(scenario, tasks)],
         pilot=state.pilot,
     )
 
 
-def _remarks(state: ContestState) -> list[Note]:
+def _remarks(state: ContestState, table: pd.DataFrame) -> list[Note]:
     notes = []
     if removed := sum(person.removed for person in state.people):
         played = sum(person.trials > 0 for person in state.people)
         notes.append(Note("{} of {} people were removed for a low score.", removed, played))
-    if repeaters := np.count_nonzero(state.dealer.repeats_gold):
+    repeaters = np.count_nonzero(state.dealer.repeats_gold)
+    if (
+        repeaters
+        and table.loc[table["gold"], ["task", "worker"]].duplicated().mean() > MANY_REPEATS
+    ):
         reused = "{} people ran out of gold and met it again; more gold (gold.count) avoids that."
         reused += " No real log has checked how well they recognise it."
         notes.append(Note(reused, repeaters))
