@@ -129,6 +129,10 @@ def analyse(
 ) -> Aggregation | ClassAggregation:
     """Label a log as `aggregate` does. The rest of the result is computed when first read.
 
+    The result has `labels`, `estimates`, `workers`, `doubtful`, `findings`, `figures` and `report`,
+    and with many classes `confusions`. `read_options` are those of `read_log`, such as `positive`,
+    `gold`, `reviews`, `scores`, and the columns' names as `task`, `worker` and `label`.
+
     >>> result = labelsim.analyse("examples/pilot.csv", positive="blast")
     >>> estimate, low, high = result.estimates.loc["miss_rate"]
     """
@@ -147,8 +151,9 @@ def analyse(
         if threshold is not None or usual != 1 or false_alarm_cost != 1:
             raise InputError(
                 f"{name_of(log)} has {len(classes)} classes, so it takes no threshold and no cost "
-                f"of a false alarm. Give the cost of missing a class, as in "
-                f"{option('miss-cost', f'{classes[-1]}=10')}, or name one with --positive."
+                f"without a class. Give the cost of missing a class, as in "
+                f"{option('miss-cost', f'{classes[-1]}=10')} (in Python, "
+                f"miss_cost={ {classes[-1]: 10} }), or name one with --positive."
             )
         if not chosen.many_classes:
             raise InputError(

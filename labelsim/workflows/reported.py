@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,3 +32,8 @@ class Reported(ABC):
     @property
     def figures(self) -> dict[str, "Figure"]:
         return self.report.figures
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """What a notebook shows of a result that ends a cell."""
+        caveat = (f"Caveat: {text}" for text in self.caveats[:1])
+        printer.text("\n".join([repr(self), self.findings[0], *caveat, "More is in .report."]))

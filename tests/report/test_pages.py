@@ -2,6 +2,7 @@
 
 import html
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -139,3 +140,10 @@ def test_a_reproduction_opens_with_the_claims_that_hold(tmp_path):
     [plot] = report.figures["claims"].axes
     said = [text.get_text().strip() for text in plot.texts]
     assert said == ["A. Odd", "1 of 2", "The other 6 claims", "6 of 6"]
+
+
+def test_a_notebook_shows_a_results_decision_and_its_figures():
+    result, shown = labelsim.analyse(rare_log(10)), []
+    result._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert result.findings[0] in shown[0]
+    assert {figure._repr_png_()[:4] for figure in result.figures.values()} == {b"\x89PNG"}

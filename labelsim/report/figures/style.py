@@ -45,6 +45,13 @@ STYLE: dict[Any, Any] = {
 }
 
 
+class _InlineFigure(Figure):
+    """Shows in a notebook, as a plain figure does only once pyplot has drawn one."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     """Decorate every function that draws a figure."""
 
@@ -60,7 +67,7 @@ def panels(
     rows: int, columns: int, height: float = 3.0, **sharing: Any
 ) -> tuple[Figure, np.ndarray]:
     """A figure and its rows x columns axes. It needs no display. One column fits a phone."""
-    figure = Figure(
+    figure = _InlineFigure(
         figsize=(min(9.5, 1.0 + 4.0 * columns), rows * height + 0.4),
         dpi=170 if rows == columns == 1 else None,
         layout="constrained",
