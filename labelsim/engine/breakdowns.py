@@ -25,6 +25,7 @@ def by_stretch(table: pd.DataFrame) -> Iterator[Record]:
     rates = errors.groupby(places, observed=True).mean()
     rates["people"] = rows["worker"].groupby(places, observed=True).nunique()
     rates["answers"] = (~rows["gold"]).groupby(places, observed=True).sum()
+    rates["last_trial"] = rows["trial"].groupby(places, observed=True).max()
     for (place, block, metric), value in rates.stack().items():
         yield Record("individual", "mean", metric, value, "schedule", int(place), str(block))
 

@@ -10,6 +10,7 @@ from labelsim.sim.feasibility import most_votes
 from labelsim.sim.routing import ROUTERS
 
 MAX_SAMPLED_ANSWERS = 300_000_000
+MAX_GOLD_ALONE = 10_000
 _NEEDS_DATA = {
     "target": ["table"],
     "ignore": ["table"],
@@ -73,8 +74,7 @@ def _check_size(scenario: Scenario) -> None:
 
 
 def _check_gold(scenario: Scenario) -> None:
-    shares = [block.gold_share or 0 for block in scenario.contest.blocks]
-    if max([scenario.gold.share, *shares]) + scenario.monitor.share > 0.95:
+    if scenario.gold.share + scenario.monitor.share > 0.95:
         raise ScenarioError("the gold and monitor shares add up to more than 0.95; lower one")
     if scenario.monitor.share and scenario.tasks.from_data:
         raise ScenarioError("monitor.share works without a table or images only; set it to 0")
@@ -87,6 +87,8 @@ def _check_gold(scenario: Scenario) -> None:
 def _check_blocks(scenario: Scenario) -> None:
     for number, block in enumerate(scenario.contest.blocks):
         key = f"contest.blocks.{number}"
+        if (block.gold_share or 0) + scenario.monitor.share > 1:
+            raise ScenarioError(f"{key}.gold_share and monitor.share add up to over 1; lower one")
         for group in block.groups:
             if group not in scenario.crowd:
                 raise ScenarioError(f"{key}.groups: {unknown('group', group, scenario.crowd)}")
@@ -97,6 +99,15 @@ def _check_blocks(scenario: Scenario) -> None:
             )
         if block.prevalence is not None and scenario.tasks.periods:
             raise ScenarioError(f"{key}.prevalence and tasks.periods cannot both be set")
+    for group in scenario.crowd:
+        own = [block for block in scenario.contest.blocks if group in (block.groups or [group])]
+        trials = sum(block.trials * block.repeat for block in own)
+        gold = sum(block.trials * block.repeat * (block.gold_share or 0) for block in own)
+        if trials * scenario.contest.cycles > MAX_GOLD_ALONE and round(gold / trials, 9) > 0.95:
+            raise ScenarioError(
+                f"contest.blocks are over 95% gold for more than {MAX_GOLD_ALONE:,} trials, so "
+                "hardly a task would be labelled; add a block with less gold, or shorten them"
+            )
 
 
 def _check_periods(scenario: Scenario) -> None:

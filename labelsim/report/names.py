@@ -12,6 +12,8 @@ from labelsim.report.numerals import share
 NAMES = tomllib.loads(files("labelsim.report").joinpath("names.toml").read_text(encoding="utf-8"))
 _WORD = re.compile(r"(?!(true|false|inf|nan)$)[a-z][\w-]*")
 _METHOD_KEYS = ("labels.methods", "active.method")
+_BLOCKS = {"0": "the first block", "1": "the second block", "2": "the third block"}
+"""Keys count blocks from 0, so "block 1" would seem to be the second."""
 
 
 def title(key: str) -> str:
@@ -99,7 +101,7 @@ def _entry(key: str) -> tuple[dict[str, Any], str]:
         case ["crowd", group, name, *_]:
             section, where = "crowd", f" in the group {group!r}" * (group != "people")
         case ["contest", "blocks", number, name, *_] if number.isdigit():
-            section, where = "blocks", f" in block {int(number) + 1}"
+            section, where = "blocks", f" in {_BLOCKS.get(number, f'block {int(number) + 1}')}"
         case [section, name, *inner]:
             where = f" ({'.'.join(inner)})" if inner else ""
         case _:

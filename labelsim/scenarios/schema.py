@@ -132,7 +132,7 @@ class Block(Section):
     """The share of production trials that are positive, as in a laboratory, where tasks recur."""
     announce: bool = False
     """Whether people are told the production prevalence before the block."""
-    gold_share: float | None = Field(None, ge=0, le=0.95)
+    gold_share: Share | None = None
     """Replaces `gold.share`."""
     gold_prevalence: Share | None = None
     """The share of gold trials that are positive."""

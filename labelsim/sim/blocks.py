@@ -70,7 +70,7 @@ class Programme:
         if self.blocks:
             lengths = np.array([block.trials * block.repeat for block, _, _ in self.blocks])
             shares = [stretch.mix[dealing.PRODUCTION] for _, _, stretch in self.blocks]
-            cycles = min(self.rules.cycles, left / (lengths @ shares))
+            cycles = min(self.rules.cycles, left / max(lengths @ shares, 1e-9))
             trials, left = trials + cycles * lengths.sum(), left - cycles * (lengths @ shares)
         return trials + left / (1 - self.gold_share - self.monitor_share)
 

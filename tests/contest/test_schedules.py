@@ -82,6 +82,14 @@ def test_a_little_gold_keeps_its_share_to_the_end(scenario, routing):
     assert "4 people ran out of gold" in table.attrs["notes"][0]
 
 
+@pytest.mark.parametrize(("gold", "noted"), [(80, False), (70, True)])
+def test_repeated_gold_is_noted_only_above_a_quarter_of_the_gold_answers(scenario, gold, noted):
+    rules = {"contest.blocks": [{"trials": 100, "gold_share": 1.0}], "gold.share": 0}
+    table = labelsim.simulate(scenario(FEW_AND_KEEN | rules | {"gold.count": gold}))
+    assert table[table["gold"]].duplicated(["task", "worker"]).sum() == 4 * (100 - gold)
+    assert ("ran out of gold" in str(table.attrs.get("notes"))) == noted
+
+
 def test_gold_that_cannot_be_as_stated_is_refused_or_reported(scenario):
     with pytest.raises(labelsim.ScenarioError, match=r"gold\.share needs gold"):
         scenario({"tasks.table": "synthetic", "gold.share": 0.2})
@@ -221,3 +229,35 @@ def test_the_report_gives_the_misses_between_bursts_and_in_each_period(scenario)
     assert f"'work' blocks ({work.iloc[0]:.1%} in the first of 3" in results.findings[-2]
     assert "in period 2 (10.0% positive)" in results.findings[-1]
     assert {"schedule", "periods"} <= set(results.figures)
+
+
+@every_routing
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("after", "cycles", "starts"), [([], 1, [1]), (BURSTS[1:], 2, [1, 111])])
+def test_a_burst_may_be_all_gold(scenario, routing, after, cycles, starts):
+    blocks = [{"name": "burst", "trials": 30, "gold_share": 1.0}, *after]
+    rules = {"contest.blocks": blocks, "contest.cycles": cycles, "gold.share": 0}
+    table = labelsim.simulate(scenario(FEW_AND_KEEN | rules | routing))
+    expected = [start + trial for start in starts for trial in range(30)]
+    assert table[table["gold"]].groupby("worker")["trial"].agg(sorted).tolist() == [expected] * 4
+    assert table.loc[~table["gold"], "task"].nunique() > 1000
+
+
+def test_blocks_that_leave_no_room_for_work_are_refused(scenario):
+    burst = {"trials": 30, "gold_share": 1.0}
+    with pytest.raises(labelsim.ScenarioError, match="hardly a task would be labelled"):
+        scenario({"contest.blocks": [burst], "contest.cycles": 1000})
+    with pytest.raises(labelsim.ScenarioError, match=r"monitor\.share add up to over 1"):
+        scenario({"contest.blocks": [burst], "monitor.share": 0.1})
+
+
+def test_schedules_are_compared_on_one_axis_of_trials_and_with_the_first(scenario):
+    rules = {"contest.blocks": [BURSTS[0] | {"trials": 30}, BURSTS[1]], "gold.share": 0}
+    sweep = {"contest.cycles, contest.blocks.1.trials": [[1, 630], [2, 300]]}
+    results = labelsim.run(scenario(FEW_AND_KEEN | rules | {"sweep": sweep, "replicates": 2}))
+    misses, _false_alarms = results.figures["schedule"].axes
+    assert [list(line.get_xdata()) for line in misses.lines] == [[660], [330, 660]]
+    change = results.differences.query("stage == 'individual' and metric == 'miss_rate'")
+    mean, low, high = 100 * change[["mean", "low", "high"]].iloc[0]
+    assert results.findings[-2].startswith("With one round, one person misses")
+    assert f"miss rate by {mean:+.1f} points ({low:+.1f} to {high:+.1f})" in results.findings[-1]
