@@ -10,6 +10,9 @@ from labelsim.cli.options import Assignments, Force, Jobs, OutFolder, ScenarioAr
 from labelsim.cli.printing import Command, Table, set_options, show
 from labelsim.cli.suggestions import can_plan
 
+_SCHEDULE = ("contest.blocks", "contest.cycles")
+"""Keys that a plan does not search."""
+
 
 @command("run", "labelsim run feedback-prevalence --set tasks.prevalence=0.05")
 def run(
@@ -53,7 +56,16 @@ def run(
         ["run", scenario, *set_options(more), "--out", out],
     )
     ranked = ranking(results)
-    if len(ranked) and can_plan((best := results.arms[ranked.index[0][0]]).scenario):
+    if (
+        len(ranked)
+        and results.arms[1:]
+        and any(key.startswith(_SCHEDULE) for key in results.settings)
+    ):
+        then = Command(
+            "Next, size a real experiment on these schedules",
+            ["power", scenario, *set_options(given("replicates")), "--out", out / "power"],
+        )
+    elif len(ranked) and can_plan((best := results.arms[ranked.index[0][0]]).scenario):
         settings = set_options([*given("sweep", "replicates"), *names.assignments(best.settings)])
         then = Command(
             "Next, search all policies for the cheapest, starting from this one",

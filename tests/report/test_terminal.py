@@ -142,3 +142,15 @@ def test_class_names_stay_text_and_reach_the_next_command():
     assert "  [red]a[/red]  " in output and "\x07" not in output
     assert suggested(output)[-2:] == ["--positive", classes[2]]
     say(*suggested(output))
+
+
+def test_a_study_of_schedules_names_them_briefly_and_leads_to_an_experiment():
+    axis = "contest.cycles, contest.blocks.0.trials, contest.blocks.0.gold_share"
+    steps = (
+        f'sweep."{axis}" = [[2, 5, 0], [1, 10, 1], [2, 5, 1]]\ncontest.blocks = [{{trials = 1}}]'
+    )
+    Path("study.toml").write_text(STUDY.partition("sweep")[0] + steps)
+    output = say("run", "study.toml", "--jobs", "1")
+    assert "(contest.blocks.0.gold_share)" in output and "5 trials" not in output
+    assert suggested(output)[0] == "power"
+    assert "per arm" in say(*suggested(output), "--jobs", "1", "--metric", "cost")

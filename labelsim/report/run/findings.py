@@ -15,6 +15,7 @@ from labelsim.report.run.learners import active_findings
 from labelsim.report.run.networks import cnn_findings
 from labelsim.report.run.ranking import (
     Choice,
+    arm_name,
     cases,
     choice_name,
     choice_settings,
@@ -110,7 +111,11 @@ def _label_findings(results: RunTables, ranked: pd.DataFrame) -> Iterator[str]:
     misses = ranked.loc[plain, "miss_rate"].dropna()
     if plain[3:] and misses.nunique() > 1:
         most, least = Choice(*misses.idxmax()), Choice(*misses.idxmin())
-        yield f"At one extreme, {outcome(most)}. At the other, {outcome(least)}."
+        yield (
+            f"Plain averaging misses most with {arm_name(results, most.arm)} "
+            f"({errors_in_words(results, ranked, most)}), and least with "
+            f"{arm_name(results, least.arm)} ({errors_in_words(results, ranked, least)})."
+        )
     if close:
         yield (
             f"The closest rival is {choice_name(results, close[0])}. "

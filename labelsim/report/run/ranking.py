@@ -36,12 +36,11 @@ def choices_of(ranked: pd.DataFrame) -> list[Choice]:
 
 
 def telling_keys(axis: str, steps: list[Any]) -> list[str]:
-    """Of keys that are swept together, the first few, which are enough to tell the steps apart."""
-    keys = linked_keys(axis)
-    enough = (
-        n for n in range(1, len(keys)) if len({str(step[:n]) for step in steps}) == len(steps)
-    )
-    return keys[: next(enough, None)]
+    """Of keys that are swept together, those that tell more steps apart than the keys before."""
+    if len(keys := linked_keys(axis)) == 1:
+        return keys
+    told = [len({str(step[:n]) for step in steps}) for n in range(len(keys) + 1)]
+    return [key for n, key in enumerate(keys) if told[n + 1] > told[n]] or keys[:1]
 
 
 def telling_settings(results: RunTables, arm: int) -> dict[str, Any]:
