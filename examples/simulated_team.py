@@ -3,7 +3,7 @@
 They stand in for a real team in docs/how-to/label-studio.md, and work in the current folder:
 
     python simulated_team.py pilot         writes tasks.csv, scores.csv and a pilot's exports/*.json
-    python simulated_team.py answer FILE   adds their answers to the batch in FILE
+    python simulated_team.py answer DIR    has each answer their own file in DIR
     python simulated_team.py check FILE    fills in the `truth` column of FILE
 """
 
@@ -20,37 +20,38 @@ SENSITIVITIES = (2.9, 2.6, 2.3, 1.8)
 random = np.random.default_rng(1)
 truth = (random.random(TASKS) < 0.1).astype(int)
 signal = truth - 0.5 + 0.2 * random.normal(size=TASKS)
-says_yes = [d * signal + random.normal(size=TASKS) > 0.3 for d in SENSITIVITIES]
+says_yes = {
+    f"project-{number}": d * signal + random.normal(size=TASKS) > 0.3
+    for number, d in enumerate(SENSITIVITIES, 1)
+}
 tasks = pd.DataFrame({"task": [f"cell-{number:04}" for number in range(TASKS)]})
 tasks["image"] = "images/" + tasks["task"] + ".png"
 tasks["score"] = (1 / (1 + np.exp(-2 * signal - random.normal(size=TASKS)))).round(3)
 number_of = dict(zip(tasks["task"], range(TASKS), strict=True))
 
 
-def answer(wanted: dict[str, int]) -> None:
-    """Each task goes to as many as it wants of the people who have not answered it."""
-    Path("exports").mkdir(exist_ok=True)
-    for person, opinions in enumerate(says_yes, 1):
-        path = Path(f"exports/project-{person}.json")
-        export = json.loads(path.read_text()) if path.exists() else []
-        answered = {posted["data"]["task"] for posted in export}
-        for task in [task for task in wanted if wanted[task] and task not in answered]:
-            wanted[task] -= 1
-            choice = CLASSES[int(opinions[number_of[task]])]
-            result = {"from_name": "kind", "type": "choices", "value": {"choices": [choice]}}
-            annotation = {"id": len(export) + 1, "completed_by": 1, "result": [result]}
-            data = {"task": task, "image": tasks["image"][number_of[task]]}
-            export.append({"id": len(export) + 1, "data": data, "annotations": [annotation]})
-        path.write_text(json.dumps(export))
+def answer(project: str, posted: list[dict[str, str]]) -> None:
+    """Add the answers of the project's owner to its export."""
+    path = Path("exports", f"{project}.json")
+    export = json.loads(path.read_text()) if path.exists() else []
+    for data in posted:
+        choice = CLASSES[int(says_yes[project][number_of[data["task"]]])]
+        result = {"from_name": "kind", "type": "choices", "value": {"choices": [choice]}}
+        annotation = {"id": len(export) + 1, "completed_by": 1, "result": [result]}
+        export.append({"id": len(export) + 1, "data": data, "annotations": [annotation]})
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(export))
 
 
 match sys.argv[1:]:
     case ["pilot"]:
         tasks[["task", "image"]].to_csv("tasks.csv", index=False)
         tasks[["task", "score"]].to_csv("scores.csv", index=False)
-        answer(dict.fromkeys(tasks["task"][:PILOT], len(SENSITIVITIES)))
-    case ["answer", file]:
-        answer(pd.read_csv(file).set_index("task")["answers_wanted"].to_dict())
+        for project in says_yes:
+            answer(project, tasks[["task", "image"]][:PILOT].to_dict("records"))
+    case ["answer", folder]:
+        for share in Path(folder).glob("*.json"):
+            answer(share.stem, [task["data"] for task in json.loads(share.read_text())])
     case ["check", file]:
         sample = pd.read_csv(file)
         sample.assign(truth=CLASSES[truth[sample["task"].map(number_of)]]).to_csv(file, index=False)

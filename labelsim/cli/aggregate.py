@@ -95,7 +95,9 @@ def aggregate(
         files={"Labels": out, "Workers": workers, "Report": report},
         then=[
             Command("If this was a pilot, fit a simulated crowd to plan the job with", twin),
-            *suggestions.audit(result.labels, out, of_class),
+            *suggestions.audit(
+                result.labels, out, of_class or suggestions.positive_words(log.options)
+            ),
         ],
     )
 

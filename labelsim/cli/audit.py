@@ -36,6 +36,10 @@ def draw(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same list.")] = 0,
     positive: Positive = None,
+    tasks: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A row for each task, with what the expert must see."),
+    ] = None,
     force: Force = False,
 ) -> None:
     """Pick tasks for an expert to check, and say which bounds to expect."""
@@ -43,8 +47,10 @@ def draw(
     from labelsim.outputs import check_outputs, record_output
     from labelsim.workflows.audit import draw_audit
 
-    check_outputs("audit draw", [labels], tables=[out], force=force)
-    sample = draw_audit(labels, size, seed, max_miss_rate=max_miss_rate, positive=positive)
+    check_outputs("audit draw", filter(None, [labels, tasks]), tables=[out], force=force)
+    sample = draw_audit(
+        labels, size, seed, max_miss_rate=max_miss_rate, positive=positive, tasks=tasks
+    )
     written = write_table(sample, out)
     record_output("audit draw", out)
     decision, *caveats = sample.attrs["notes"]
@@ -107,7 +113,8 @@ def score(
         result.caveats,
         details=[Table("The same as rates:", rates_table(result.estimates))],
         notes=[
-            f"To correct the checked tasks, aggregate again with --reviews {quote(str(sample))}."
+            f"To correct the checked tasks, add --reviews {quote(str(sample))} to the command that "
+            "wrote the labels. Give it a new --out, since this audit is of the present ones."
         ],
         files={"Estimates": out, "Certificate": certificate},
         then=then,

@@ -34,15 +34,24 @@ def fit(
     check_outputs("fit", log.inputs, others=[out], force=force)  # it may have been edited since
     write_text(scenario_text(twin.scenario), out)
     record_output("fit", out)
-    then = Command("Next, see how its labels turn out", ["run", out])
+    then = [Command("Next, see how its labels turn out", ["run", out])]
     if can_plan(twin.scenario):
         tasks = twin.scenario.tasks
-        job = {"tasks.count": tasks.count, "tasks.prevalence": tasks.prevalence, "costs.miss": 10}
-        then = Command(
+        job: dict[str, object] = {"tasks.count": tasks.count, "tasks.prevalence": tasks.prevalence}
+        job["costs.miss"] = 10
+        purpose = (
             "Next, plan the job, with your own number of tasks, share of positives and price of a "
-            "miss in place of these",
-            ["plan", out, *set_options(assignments(job))],
+            "miss in place of these"
         )
+        then = [Command(purpose, ["plan", out, *set_options(assignments(job))])]
+        people = twin.log["worker"].nunique()
+        if list(twin.scenario.crowd) == ["people"] and people < twin.scenario.people:
+            team = {"count": people, "max_answers": tasks.count, "replaced": False}
+            job |= {f"crowd.people.{key}": value for key, value in team.items()}
+            purpose = f"If the log's {people} people will do the whole job"
+            if not twin.scenario.deals_gold:
+                job, purpose = job | {"plan.gold_shares": [0]}, f"{purpose} without gold"
+            then.append(Command(f"{purpose}, use", ["plan", out, *set_options(assignments(job))]))
     show(
         [wording.decision(twin.scenario, twin.comparison)],
         wording.caveats(twin.notes, twin.defaults),
@@ -55,5 +64,5 @@ def fit(
         ],
         notes=[*wording.undetermined(twin.defaults), *twin.notes],
         files={"Scenario": out},
-        then=[then],
+        then=then,
     )

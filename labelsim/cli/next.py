@@ -38,6 +38,7 @@ def next_step(
 
     LOG may be empty, or not exist yet.
     """
+    from labelsim.logs.shapes.files import owners
     from labelsim.report.next import ESTIMATED
     from labelsim.scenarios.overrides import parse_assignment
     from labelsim.workflows.next.step import LABEL_STUDIO, next_batch
@@ -46,7 +47,12 @@ def next_step(
     step = next_batch(
         log.files, tasks=tasks, plan=plan, size=size, overrides=overrides, **log.options
     )
-    written = step.write(out, force=force, inputs=[*log.inputs, tasks, Path(plan)])
+    team = owners(list(map(str, log.files)))
+    # The reader may have found by itself that each file is one person's.
+    seen = set(step.workers["worker"])
+    by_file = seen <= set(team) if seen else log.options.get("worker") == ["(file)"]
+    team = team if by_file and len(team) > 1 else []
+    written = step.write(out, force=force, inputs=[*log.inputs, tasks, Path(plan)], people=team)
     again = ["next", *log.words, "--tasks", tasks, "--plan", plan, "--out", out]
     again += [*set_options(assignments or []), *(["--size", size] if size else [])]
     work = ["post the batch and add its answers to the log"] * bool(len(step.batch))
@@ -54,16 +60,22 @@ def next_step(
         work.append("save the expert's list under a name of your own and add it with --reviews")
     doubts = [note for note in step.notes if isinstance(note, Caveat)]
     then = [Command(f"Next, {', '.join(work)}, and then", again)]
+    imports = {"Batch for Label Studio": out / LABEL_STUDIO}
+    if team:
+        imports = {"A file for each person's Label Studio project": out / "people"}
+    audit = suggestions.positive_words(log.options)
+    if len(step.batch.columns) > 2 and "encoding" not in log.options:  # there is something to show
+        audit += ["--tasks", str(tasks)]
     show(
         step.findings,
         [*step.warnings, *doubts, *[ESTIMATED] * (step.expected is not None)],
         notes=[*step.notes, *written],
         files={
             "Batch": out / "batch.csv" if len(step.batch) else None,
-            "Batch for Label Studio": out / LABEL_STUDIO if len(step.batch) else None,
+            **(imports if len(step.batch) else {}),
             "For the expert": out / "for_expert.csv" if len(step.for_expert) else None,
             "Labels": out / "tasks.csv",
             "People": out / "workers.csv",
         },
-        then=suggestions.audit(step.tasks, out / "tasks.csv") if step.done else then,
+        then=suggestions.audit(step.tasks, out / "tasks.csv", audit) if step.done else then,
     )

@@ -39,6 +39,8 @@ def plan(
     logs = ["pilot.csv", "answers.csv"] if found.policy.pilot else ["answers.csv"]
     start = ["next", *logs, "--tasks", "tasks.csv"]
     start += ["--gold", "gold.csv"] if found.scenario.deals_gold else []
+    if found.policy.show is not None and found.policy.method == "pooled":
+        start += ["--scores", "scores.csv"]
     show(
         found.findings[:1],
         found.caveats,

@@ -26,10 +26,15 @@ from labelsim.logs.class_spellings import (
     means_no_answer,
 )
 from labelsim.logs.errors import InputError
+from labelsim.logs.layout import USUAL
 from labelsim.logs.names import Names
 from labelsim.logs.numerals import numbers
 from labelsim.logs.options import Opening
 from labelsim.logs.sources import Source, open_table
+
+_HINTS = (*USUAL["truth"], *USUAL["label"], "score", "probability", "crowd_probability", "audit")
+_NOT_SHOWN = ("p_", "unnamed: ")
+"""Starts of names: a class's probability, and what pandas left of an index."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,26 @@ def read_sample(
     return Sample(source, task, _sides(truth, positive, labels.classes, source), codes)
 
 
+def shown_cells(given: Source, labels: LabelsTable, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """What a list of tasks holds for these `rows` of the labels, but for hints at their class."""
+    source = "The list of tasks" if isinstance(given, pd.DataFrame) else str(given)
+    table = open_table(given, source, ("task",))
+    column = known_column(table, "task") or max(
+        table, key=lambda name: (labels.task.find(table[name]) != BLANK).sum()
+    )
+    place = np.full(len(labels.task.values) + 1, BLANK)
+    place[labels.task.find(table[column])] = np.arange(len(table))
+    place = place[labels.task.codes[rows]]
+    if (place == BLANK).any():
+        lacking = listed(labels.task.of_rows(rows[place == BLANK][:3]))
+        raise InputError(f"{source} lacks {lacking}. List every task as the labels name it.")
+    hidden = {column, *(known_column(table, name) for name in _HINTS)}
+    shown = (
+        name for name in table if name not in hidden and not name.lower().startswith(_NOT_SHOWN)
+    )
+    return {name: table[name].to_numpy()[place] for name in shown}
+
+
 def _refuse_repeats(cells: pd.Series, codes: np.ndarray, source: str) -> None:
     if (codes == BLANK).any():
         raise bad_cell(
@@ -140,8 +165,9 @@ def _sides(
     else:
         wanted = wanted or set(evident_positives(given))
         if not wanted or (len(given) > 1 and not wanted & given):
+            held = sorted(written[keys.index(key)].as_py() for key in given)
             raise InputError(
-                f"{source}: column {quoted(cells.name)} holds {listed(sorted(given))}. Write 1 "
+                f"{source}: column {quoted(cells.name)} holds {listed(held)}. Write 1 "
                 "and 0, or name the positive class with --positive."
             )
         # The commonest other value is the negative class, and any third one a slip.

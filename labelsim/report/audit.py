@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from labelsim.analysis.audit.bounds import CheckCounts
-from labelsim.logs.cells import counted
+from labelsim.logs.cells import counted, quoted
 from labelsim.report.decision import Decision
 from labelsim.report.numerals import count, count_between, count_of, percent
 
@@ -37,6 +37,8 @@ class Audit:
     skipped: int
     unreached: int
     """Blank rows after the last that was filled in."""
+    positive: list[str]
+    """The classes that were named as positive, if any."""
 
     @property
     def notes(self) -> list[str]:
@@ -98,7 +100,10 @@ class Audit:
         )
         tasks = counted(self.tally.tasks.sum() + len(self.reviews), "task")
         checked = f"An expert checked {self.tally.checked.sum():,} of {tasks}."
-        return [Decision(headline, false_alarms * bool(self.flagged), checked)]
+        bound = self.estimates.at["miss_rate", "high"]
+        rate = f"That is a miss rate of at most {percent(bound)}." * (not math.isnan(bound))
+        meaning = f"Positive means {' or '.join(map(quoted, self.positive))}." * bool(self.positive)
+        return [Decision(headline, rate, false_alarms * bool(self.flagged), checked, meaning)]
 
 
 def rates_table(estimates: pd.DataFrame) -> pd.DataFrame:
@@ -111,7 +116,9 @@ def rates_table(estimates: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["", "estimate", "95% interval"])
 
 
-def forecast_findings(expected: pd.DataFrame, size: int, tasks: int) -> list[str]:
+def forecast_findings(
+    expected: pd.DataFrame, size: int, tasks: int, wanted: float | None
+) -> list[str]:
     """The decision, and then any caveat."""
     if size == tasks:
         return [f"The sample holds all {counted(tasks, 'task')}, so the audit will be exact."]
@@ -122,6 +129,7 @@ def forecast_findings(expected: pd.DataFrame, size: int, tasks: int) -> list[str
             f"{count_of(expected.at['missed', 'high'], 'positive')} are missed.",
             f"That is a miss rate below {percent(miss_rate['high'])}, with a prevalence between "
             f"{percent(prevalence['low'])} and {percent(prevalence['high'])}.",
+            f"Fewer checks would too often fail to certify {percent(wanted)}." if wanted else "",
         ),
         "That bound says little. To size an audit for the bound that you need, give "
         "--max-miss-rate in place of --size."

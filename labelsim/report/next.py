@@ -58,7 +58,9 @@ def findings(step: Progress) -> list[str]:
         f"({percent(settled / len(step.tasks))}), {ask:,} to ask about and {review:,} to review, "
         f"after {step.tasks['votes'].mean():.2f} answers a task."
     )
-    lines = [Decision(_order(step, review), progress, _errors(step)), _spend(step)]
+    later = ask - (step.rows - step.gold_rows)
+    held = f"Of those to ask about, {later:,} wait for a later batch." * (later > 0)
+    lines = [Decision(_order(step, review), progress, held, _errors(step)), _spend(step)]
     if len(step.workers):
         people = step.workers["action"].value_counts()
         ask_on, rest, remove = (people.get(name, 0) for name in ("ask", "rest", "remove"))

@@ -15,7 +15,7 @@ from pandas.util import hash_array
 
 from labelsim.analysis.audit.bounds import CheckCounts, forecast
 from labelsim.analysis.audit.strata import Strata, pick, stratify
-from labelsim.logs.audit_tables import LabelsTable, read_labels, read_sample
+from labelsim.logs.audit_tables import LabelsTable, read_labels, read_sample, shown_cells
 from labelsim.logs.cells import BLANK, bad_cell, counted
 from labelsim.logs.errors import InputError
 from labelsim.logs.sources import Source
@@ -90,12 +90,14 @@ def draw_audit(
     *,
     max_miss_rate: float | None = None,
     positive: Positive = None,
+    tasks: Source | None = None,
 ) -> pd.DataFrame:
     """Pick tasks for an expert, who fills in `truth` from the top. Nothing shows their labels.
 
     Give `size`, or the `max_miss_rate` that the audit should be able to certify.
     `attrs["forecast"]` has the intervals to expect, and `attrs["notes"]` says so in words.
-    `positive` names the class to audit where the labels have many.
+    `positive` names the class to audit where the labels have many. The columns of `tasks`, such
+    as an image's address, go into the sample, but for any score, label or truth.
 
     >>> labels = labelsim.aggregate("examples/pilot.csv", positive="blast")
     >>> sample = labelsim.draw_audit(labels, 60)
@@ -107,16 +109,18 @@ def draw_audit(
         raise InputError(f"The seed is {seed}. Give a whole number from 0.")
     if size is None:
         size = _size_for(table, max_miss_rate or 0.0)
-    tasks = int(table.from_crowd.sum())
-    if size < min(LEAST_SIZE, tasks):
+    most = int(table.from_crowd.sum())
+    if size < min(LEAST_SIZE, most):
         raise InputError(f"An audit of {size} tasks bounds nothing. Check at least {LEAST_SIZE}.")
-    design = AuditDesign(table, min(int(size), tasks), int(seed))
-    names = table.task.of_rows(design.rows[design.drawn])
-    sample = pd.DataFrame({"task": np.asarray(names), "truth": np.nan, "audit": design.code})
+    design = AuditDesign(table, min(int(size), most), int(seed))
+    rows = design.rows[design.drawn]
+    shown = {} if tasks is None else shown_cells(tasks, table, rows)
+    names = np.asarray(table.task.of_rows(rows))
+    sample = pd.DataFrame({"task": names, **shown, "truth": np.nan, "audit": design.code})
     expected = design.simulated.median()
     # As a dictionary, since pandas cannot join tables that keep a table in `attrs`.
     sample.attrs["forecast"] = expected.dropna().to_dict("index")
-    sample.attrs["notes"] = wording.forecast_findings(expected, design.size, tasks)
+    sample.attrs["notes"] = wording.forecast_findings(expected, design.size, most, max_miss_rate)
     return sample
 
 
@@ -209,6 +213,7 @@ def checked_audit(
         design.reviews,
         int(skipped.sum()),
         int((~reached).sum()),
+        _names(positive),
     )
     estimates.attrs["notes"] = audit.notes
     return audit

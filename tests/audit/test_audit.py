@@ -246,3 +246,16 @@ def test_a_sample_that_was_drawn_before_is_drawn_again():
     sample = draw_audit(labels.assign(label=1 * (probability > 0.5)), 60, seed=7)
     assert sample["audit"][0] == "a1-60-7-5653150a0c"
     assert sample["task"][:5].tolist() == [351, 243, 447, 471, 466]
+
+
+@pytest.mark.parametrize("named", ["task", "file"])
+def test_the_expert_sees_each_tasks_own_cells_and_no_hint_at_its_class(named):
+    labels, truth = stream(200, 0.1)
+    names = labels["task"].to_numpy()
+    cells = {"image": [f"{name}.png" for name in names], named: names, "Score": 0.5}
+    tasks = pd.DataFrame(cells).assign(truth=truth.to_numpy(), label=1)[::-1]
+    sample = draw_audit(labels, 50, tasks=tasks)
+    assert list(sample) == ["task", "image", "truth", "audit"] and sample["truth"].isna().all()
+    assert list(sample["image"]) == [f"{name}.png" for name in draw_audit(labels, 50)["task"]]
+    with pytest.raises(InputError, match="lacks"):
+        draw_audit(labels, 50, tasks=tasks[:20])

@@ -86,3 +86,26 @@ def test_each_round_of_reviews_may_have_its_own_file(step, tmp_path):
 def test_a_second_file_does_not_silently_replace_the_first(step, option):
     result = step("answers.csv", option, "gold.csv")
     assert result.exit_code == 2 and f"{option} takes one file" in result.output
+
+
+def test_each_persons_project_gets_its_share_and_nothing_that_they_answered(step, tmp_path):
+    answered = {"Ana Ruiz": ["3", "007", "8"], "Ben": ["1"], "New": []}
+    for name, tasks in answered.items():
+        rows = [(task, "spam" if task in "38" else "ham") for task in tasks]
+        pd.DataFrame(rows, columns=["task", "label"]).to_csv(f"{name}.csv", index=False)
+    result = step(*(f"{name}.csv" for name in answered), "--worker", "(file)")
+    assert result.exit_code == 0 and "each person's Label Studio project" in result.output
+    shares = {
+        file.stem: [task["data"]["task"] for task in json.loads(file.read_text())]
+        for file in (tmp_path / "step/people").iterdir()
+    }
+    assert shares.keys() == answered.keys()
+    assert all(len({*shares[n], *answered[n]}) == len(shares[n] + answered[n]) for n in shares)
+    wanted = pd.read_csv("step/batch.csv", dtype={"task": str}).set_index("task")["answers_wanted"]
+    dealt = pd.Series([task for share in shares.values() for task in share]).value_counts()
+    assert dealt.to_dict() == wanted.to_dict()
+
+
+def test_a_batch_says_how_many_open_tasks_it_holds_back(step):
+    output = step("answers.csv", "--size", "1").output
+    assert "4 to ask about" in output and "3 wait for a later batch" in output

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import labelsim
 from labelsim.cli import app
+from labelsim.scenarios.overrides import parse_assignment
 
 PILOT = Path(__file__).parents[2] / "examples" / "pilot.csv"
 AWKWARD = Path("-it's $HOME; (new)")
@@ -154,3 +155,33 @@ def test_a_study_of_schedules_names_them_briefly_and_leads_to_an_experiment():
     assert "(contest.blocks.0.gold_share)" in output and "5 trials" not in output
     assert suggested(output)[0] == "power"
     assert "per arm" in say(*suggested(output), "--jobs", "1", "--metric", "cost")
+
+
+def test_a_small_team_without_gold_is_led_by_the_suggested_commands():
+    classes = ["Not relevant", "Relevant study"]
+    rows = [
+        (t, who, classes[t % 5 == 0 or (t + who) % 17 == 0]) for t in range(90) for who in (1, 2, 3)
+    ]
+    pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("log.csv", index=False)
+    pd.DataFrame({"task": range(100), "score": [0.9, 0.1, 0.2, 0.3, 0.4] * 20}).to_csv(
+        "s.csv", index=False
+    )
+    reading = ["log.csv", "--positive", classes[1], "--scores", "s.csv"]
+    output = say("aggregate", *reading, "--out", "labels.csv")
+    assert "include 10 tasks with only a model's score" in output.partition("Caveat")[0]
+
+    drawn = say(*suggested(output))
+    sample = pd.read_csv("sample.csv")
+    sample.assign(truth=[classes[t % 5 == 0] for t in sample["task"]]).to_csv(
+        "sample.csv", index=False
+    )
+    assert "Positive means 'Relevant study'." in say(*suggested(drawn))
+    assert "Relevant study" in Path("certificate.html").read_text(encoding="utf-8")
+
+    _, twin, *settings = suggested(say(*suggested(output, 0)))
+    team = labelsim.load_scenario(twin, dict(map(parse_assignment, settings[1::2])))
+    assert (
+        team.people == 3
+        and not team.crowd["people"].replaced
+        and list(team.plan.gold_shares) == [0]
+    )

@@ -75,16 +75,20 @@ def _as_names(cells: pd.Series) -> pd.Series:
     return names.str.removesuffix(".0") if is_float else names
 
 
-def people_from_files(rows: pd.Index, files: Sequence[str]) -> pd.Series:
-    """Each row's file, by the shortest name that tells all the log's `files` apart."""
+def owners(files: Sequence[str]) -> Sequence[str]:
+    """The shortest names that tell all the log's `files` apart."""
     spellings = (
         [name.partition(", sheet ")[2] for name in files],
         [Path(name).name.partition(".")[0] for name in files],
         [Path(name).stem for name in files],
         [Path(name).parent.name for name in files],
     )
-    names = next((n for n in spellings if all(n) and len(set(n)) == len(n)), files)
-    person = dict(zip(files, names, strict=True))
+    return next((n for n in spellings if all(n) and len(set(n)) == len(n)), files)
+
+
+def people_from_files(rows: pd.Index, files: Sequence[str]) -> pd.Series:
+    """The owner of each row's file."""
+    person = dict(zip(files, owners(files), strict=True))
     own = rows.levels[0] if isinstance(rows, pd.MultiIndex) else files
     people = pd.Categorical.from_codes(files_of(rows), [person[name] for name in own])
     return pd.Series(people, rows, name=FILE)

@@ -41,12 +41,15 @@ def label_findings(result: LabelledLog) -> list[str]:
         )
         return [decision, as_rates, size_finding(result)]
     flagged = int(result.labels["label"].to_numpy()[result.production].sum())
+    unanswered = int((result.labels["votes"].to_numpy()[result.production] == 0).sum())
     decision = Decision(
         f"{flagged:,} of {counted(tasks, 'task')} labelled positive, with {misses} missed.",
         f"The number missed could be {_reach(missed)}.",
         f"Reviewing the {flagged:,} would clear about "
         f"{count_of(false_alarms['estimate'], 'false alarm')} ({_reach(false_alarms)})."
         * bool(flagged),
+        f"The counts include {counted(unanswered, 'task')} with only a model's score and no answer."
+        * bool(unanswered),
         GOLD_LEFT_OUT * (tasks < len(result.production)),
     )
     prevalence = f"The prevalence is {rates['prevalence']}, or {counts['positives']} positives."

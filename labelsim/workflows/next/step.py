@@ -1,7 +1,7 @@
 """One step of a plan: from the answers so far to what to do now."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from labelsim.workflows.next.batch import WANTED, Batch, gold_share, with_gold
 from labelsim.workflows.next.decisions import Decisions
 from labelsim.workflows.next.drift import drift_warnings
 from labelsim.workflows.next.job import Job, read_job, read_plan
+from labelsim.workflows.next.shares import share_out
 
 LABEL_STUDIO = "batch.label-studio.json"
 _TABLES = ("tasks", "workers", "batch", "for_expert")
@@ -139,13 +140,25 @@ class Step:
         return [{"data": data} for data in json.loads(rows)]
 
     def write(
-        self, out: str | Path, *, force: bool = False, inputs: Iterable[Path] = ()
+        self,
+        out: str | Path,
+        *,
+        force: bool = False,
+        inputs: Iterable[Path] = (),
+        people: Sequence[str] = (),
     ) -> list[str]:
-        """Write the tables as CSV and the batch as JSON too, and return any notes on them."""
+        """Write the tables as CSV and the batch as JSON too, and return any notes on them.
+
+        Workers who are named in `people` also get their shares of the batch, as `people/NAME.json`.
+        """
         names = [*(f"{name}.csv" for name in _TABLES), LABEL_STUDIO]
         with output_folder(out, "next", names, force=force, inputs=inputs) as folder:
             guarded = [write_csv(getattr(self, name), folder / f"{name}.csv") for name in _TABLES]
-            write_text(json.dumps(self.label_studio), folder / LABEL_STUDIO)
+            write_text(json.dumps(posted := self.label_studio), folder / LABEL_STUDIO)
+            shares = share_out(self._job, self.batch, self.workers, people) if people else {}
+            for name, rows in shares.items():
+                file = folder / "people" / f"{'-'.join(Path(name).parts).lstrip('/-')}.json"
+                write_text(json.dumps([posted[row] for row in rows]), file)
         note = (
             "In the CSV files, text that looks like a formula gained a leading apostrophe, so that "
             f"no spreadsheet runs it. {LABEL_STUDIO} has the exact text."
