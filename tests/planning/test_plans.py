@@ -208,6 +208,15 @@ def test_a_winner_that_fails_its_fresh_contests_gives_way_to_a_safer_one(small, 
     assert found.limits_met and found.scenario.threshold < first.threshold
 
 
+@pytest.mark.parametrize(
+    "rules", [{"contest.qualification": 10}, {"contest.blocks": [{"trials": 10, "gold_share": 1}]}]
+)
+def test_a_plan_asks_for_the_gold_that_its_forecast_counts_on(small, rules):
+    found = labelsim.plan(small(rules | {"plan.gold_shares": [0], "plan.votes": [3]}), jobs=1)
+    assert labelsim.simulate(found.scenario)["gold"].any()
+    assert "no gold" not in " ".join(found.findings[:2]) and "Prepare " in found.findings[1]
+
+
 def test_a_table_without_gold_is_planned_without(small):
     table = {"tasks": {"table": "synthetic", "count": 100}, "gold": {}, "plan.votes": [3]}
     unset = dict.fromkeys(["plan.gold_prevalences", "plan.gold_shares", "plan.gold_counts"])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from labelsim.analysis.intervals import mean_interval, single_range
 from labelsim.planner.result import PlanTables
-from labelsim.planner.space import Policy
 from labelsim.planner.trials import limits_of
 from labelsim.report import names
 from labelsim.report.decision import Decision
@@ -21,7 +20,7 @@ def decision(plan: PlanTables) -> Decision:
     means, held = plan.chosen.mean(), plan.chosen["limits_held"]
     missed, false_alarms = _errors(plan, plan.chosen)
     low, high = means["positives"] * np.clip(single_range(plan.chosen["miss_rate"]), 0, 1)
-    order = _order(plan.policy, means)
+    order = _order(plan, means)
     return Decision(
         names.capital(order) if plan.limits_met else f"The limits cannot be met. At best, {order}",
         f"Expect about {count(missed)} of {count_of(means['positives'], 'positive')} missed and "
@@ -34,11 +33,14 @@ def decision(plan: PlanTables) -> Decision:
     )
 
 
-def _order(policy: Policy, means: pd.Series) -> str:
+def _order(plan: PlanTables, means: pd.Series) -> str:
+    policy = plan.policy
     answers = names.phrase("labels.votes", policy.votes)
     if policy.adaptive:
         answers = f"about {means['judgments_per_task']:.1f} answers per task, more where in doubt"
-    gold = names.phrase("gold.share", policy.gold_share) if policy.gold_share else "no gold"
+    gold = "gold only at set trials" if plan.scenario.deals_gold else "no gold"
+    if policy.gold_share:
+        gold = names.phrase("gold.share", policy.gold_share)
     slider = ["a slider"] * (policy.response == "probability")
     reviews = [f"about {count_of(means['reviews'], 'expert review')}"] if policy.reviews else []
     flag = f", and flag the likeliest {share(policy.flagged)} of tasks" if policy.flagged else ""

@@ -42,11 +42,14 @@ def instructions(plan: PlanTables) -> Iterator[str]:
         yield "Do not buy the model's scores."
     if policy.show is not None:
         yield f"{'Show' if policy.show else 'Do not show'} people the model's label."
-    if policy.gold_share:
+    if plan.scenario.contest.blocks:
+        yield f"Keep the scenario's {names.keyed('contest.blocks')}: the forecast counts on them."
+    if plan.scenario.deals_gold:
+        dealt = "gold only in the qualification or blocks that the scenario sets"
         count = f"{policy.gold_count:,} tasks of " if policy.gold_count else ""
         yield (
             f"Prepare {count}{_gold(policy)} ({means['gold_positives']:,.0f} known positives). "
-            f"Deal {describe_lever(policy, 'gold_share')}, and "
+            f"Deal {describe_lever(policy, 'gold_share') if policy.gold_share else dealt}, and "
             f"{'show' if policy.feedback else 'do not show'} people the right answer after each."
         )
     else:
