@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +33,12 @@ class Reported(ABC):
     def figures(self) -> dict[str, "Figure"]:
         return self.report.figures
 
-    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         """What a notebook shows of a result that ends a cell."""
         caveat = (f"Caveat: {text}" for text in self.caveats[:1])
-        printer.text("\n".join([repr(self), self.findings[0], *caveat, "More is in .report."]))
+        lines = [
+            *dict.fromkeys([*repr(self).splitlines(), self.findings[0]]),
+            *caveat,
+            "More is in .report.",
+        ]
+        return {"text/plain": "\n".join(lines)}

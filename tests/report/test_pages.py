@@ -2,7 +2,6 @@
 
 import html
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -143,7 +142,6 @@ def test_a_reproduction_opens_with_the_claims_that_hold(tmp_path):
 
 
 def test_a_notebook_shows_a_results_decision_and_its_figures():
-    result, shown = labelsim.analyse(rare_log(10)), []
-    result._repr_pretty_(SimpleNamespace(text=shown.append), False)
-    assert result.findings[0] in shown[0]
+    result = labelsim.analyse(rare_log(10))
+    assert result.findings[0] in result._repr_mimebundle_(include=None, exclude=None)["text/plain"]
     assert {figure._repr_png_()[:4] for figure in result.figures.values()} == {b"\x89PNG"}
