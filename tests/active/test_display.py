@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from labelsim.agents import ANNOTATORS
 from labelsim.agents.heuristics import TakeTheBest
+from labelsim.analysis.active.auto_display import AutoDisplay
 from labelsim.analysis.active.class_posterior import ClassPosterior
 from labelsim.analysis.active.decision_strategy import (
     cue_and_direction,
@@ -225,6 +226,21 @@ def test_auto_ends_with_the_plain_model_for_someone_who_is_always_right(monkeypa
     )
     assert not guided.hidden[guided.learner.queried[200:]].any()
     np.testing.assert_allclose(guided.learner.scores, plain.learner.scores, atol=0.01)
+
+
+@pytest.mark.parametrize("tosses", [False, True])
+def test_auto_overrules_only_those_who_need_to_see_the_cues(tosses):
+    attributes = np.random.default_rng(0).standard_normal((400, 3))
+    hidden, rows = np.zeros(attributes.shape, bool), np.arange(len(attributes))
+    auto = AutoDisplay(attributes, standardised(attributes), hidden)
+    labels = (attributes[:, 0] > np.median(attributes[:, 0])).astype(np.int8)
+    for row in rows:
+        auto.hide(rows[row : row + 1])
+        if tosses and hidden[row].all():  # right as often as not, and never all alike
+            labels[row] = labels[row] ^ (auto.blanks % 2) if auto.blanks > 2 else auto.blanks % 2
+        taught = auto.infer(rows[: row + 1], labels[: row + 1])
+    assert auto.follows_cues
+    assert (taught != labels)[auto.in_full].any() == tosses
 
 
 @given(

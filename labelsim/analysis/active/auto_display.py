@@ -3,7 +3,7 @@
 Once the labels follow a few median splits (`InferredTree`), probes find the order in which people
 read cues (`CueOrder`). That order says where the classes lie (`ClassPosterior`), and where it is
 sure it overrules a label. While the labels are better explained by weighing everything, nothing is
-hidden or overruled.
+hidden or overruled. Nor is anyone overruled whose answers may not depend on what is in view.
 """
 
 from itertools import count
@@ -24,6 +24,9 @@ _FIRST_REVIEW, _GROWTH, _MOST_REVIEWED = 10, 0.2, 450
 _LEAD_OVER_WEIGHING, _LEAD_OVER_CHANCE = 1.0, 2.0
 # Six tosses of a coin seldom agree.
 _BLANKS = 6
+# Answers that differ get more trials. Someone who needs no cue in view agrees with the tree this
+# often, and a coin must lead that by these log-odds.
+_MOST_BLANKS, _AGREEMENT, _LEAD_OF_COIN = 24, 0.8, 2.0
 # A probe waits for a row on which the candidates disagree, but for at most this many turns.
 _ENOUGH_SUSPENSE, _LONGEST_WAIT = 0.2, 2
 # How sure the guess must be to overrule a label. A tree's labels are better than one cue's.
@@ -46,6 +49,7 @@ class AutoDisplay:
         self.in_full = np.ones(len(attributes), bool)
         self.expected = np.zeros(len(attributes))
         """What people would answer on each row if they saw it in full."""
+        self.blank_rows: list[int] = []
         self.blank_answers: list[int] = []
         self.turns, self.blanks, self.waited, self.heard = count(), 0, 0, 0
         self.next_review = float(_FIRST_REVIEW)
@@ -55,15 +59,23 @@ class AutoDisplay:
         """The class that people guess when shown nothing: 1, -1, or 0 if that is not known."""
         return self.blank_answers[0] if len(set(self.blank_answers)) == 1 else 0
 
+    @property
+    def needs_the_cues(self) -> bool:
+        """Whether people only guess when shown nothing: always alike, or as a coin would."""
+        if len(set(self.blank_answers)) < 2:
+            return True
+        agrees = self.expected[self.blank_rows] == self.blank_answers
+        return np.log(2 * np.where(agrees, _AGREEMENT, 1 - _AGREEMENT)).sum() < -_LEAD_OF_COIN
+
     def hide(self, rows: np.ndarray) -> None:
         """Every other query stays in full, to keep testing the strategy."""
         for row in rows.tolist() if self.follows_cues else ():
             turn, rests = divmod(next(self.turns), 2)
             if rests:
                 continue
-            if turn % 2 == 0 and self.blanks < _BLANKS and len(set(self.blank_answers)) < 2:
-                self.blanks += 1
-                self.hidden[row], self.in_full[row] = True, False
+            alike_so_far = self.blanks < _BLANKS and len(set(self.blank_answers)) < 2
+            if not self.needs_the_cues or (turn % 2 == 0 and alike_so_far):
+                self._blank(row)
             else:
                 self._probe(row)
 
@@ -75,7 +87,8 @@ class AutoDisplay:
         self.heard = len(rows)
         if np.count_nonzero(in_full) >= self.next_review:
             self._review(rows[in_full][:_MOST_REVIEWED], answers[in_full][:_MOST_REVIEWED])
-        if not self.follows_cues:
+        if not (self.follows_cues and self.needs_the_cues):
+            self.guess = None
             return labels
         assert self.cue_order is not None
         grounds = self.cue_order.readings, self.commoner
@@ -84,6 +97,11 @@ class AutoDisplay:
         trust = _TRUST_IN_TREE if self.cue_order.tree.exits else _TRUST_IN_CUE
         said = np.where(in_full, answers, self.expected[rows])
         return (self.guess[rows] + trust * said > 0).astype(np.int8)
+
+    def _blank(self, row: int) -> None:
+        if self.blanks < _MOST_BLANKS:
+            self.blanks += 1
+            self.hidden[row], self.in_full[row] = True, False
 
     def _probe(self, row: int) -> None:
         assert self.cue_order is not None
@@ -98,6 +116,7 @@ class AutoDisplay:
     def _hear(self, row: int, answer: int) -> None:
         assert self.cue_order is not None
         if self.hidden[row].all():
+            self.blank_rows.append(row)
             self.blank_answers.append(answer)
         else:
             self.cue_order.learn(row, frozenset(np.flatnonzero(self.hidden[row]).tolist()), answer)
@@ -113,5 +132,3 @@ class AutoDisplay:
         if self.follows_cues:
             self.cue_order = self.cue_order or CueOrder(self.distances, self.features, tree)
             self.cue_order.tree, self.expected = tree, np.sign(tree.margins(self.distances))
-        else:
-            self.guess = None
