@@ -17,7 +17,7 @@ import labelsim
 from labelsim.agents.heuristics import TakeTheBest
 from labelsim.analysis.intervals import mean_interval
 from labelsim.engine.tasks.tables import table_tasks
-from labelsim.papers.dropout.assumptions import prospects
+from labelsim.papers.dropout.assumptions import KNOWN_ROWS, LEAST_GAIN, rehearsed_gain
 from labelsim.papers.dropout.experiment import (
     HEURISTICS,
     STRATEGIES,
@@ -41,6 +41,7 @@ ORACLES = {
     "one cue, best splits": ONE_CUE | {"splits": "best"},
     "one cue, coin on a blank": {"model": "coin-tossing"},
     "tallying": {"model": "tallying"},
+    "signal detection": {"model": "signal-detection", "sensitivity": 3, "sensitivity_spread": 0},
     "always right": {"model": "always-right"},
 }
 
@@ -66,11 +67,12 @@ def measure(data: Path, runs: int, seed: int) -> pd.DataFrame:
     for (name, table), run in product(study_tables(data).items(), range(runs)):
         draws = Draws(seed, run)
         tasks = table_tasks(Scenario(tasks=table), draws)
-        about = {"table": name, "worth_trying": prospects(tasks).worth_trying}
-        about["commoner"] = np.bincount(tasks.truth).max() / len(tasks)
         for oracle, settings in ORACLES.items():
+            about = {"table": name, "oracle": oracle}
+            if oracle in HEURISTICS and not run:
+                about["rehearsed"] = rehearsed_gain(table, oracle, seed) / 100
             for arm, trace in trace_arms(tasks, settings, arms, draws).items():
-                rows.append({**about, "oracle": oracle, "hide": arm.hide, **trace.summary})
+                rows.append({**about, "hide": arm.hide, **trace.summary})
     return pd.DataFrame(rows)
 
 
@@ -82,23 +84,27 @@ def show(scores: pd.DataFrame) -> None:
     points = 100 * scores.groupby(["hide", "oracle", "table"]).mean()
     plain, auto = points.loc["none"], points.loc["auto"]
     gains = pd.DataFrame({hide: points.loc[hide, "mean_accuracy"] for hide in POLICIES[1:]})
-    gains["guess alone"], gains["commoner class"] = auto["guess_accuracy"], auto["commoner"]
+    gains["its guess alone"] = auto["guess_accuracy"]
     gains = gains.sub(plain["mean_accuracy"], axis=0)
-    for metric in ("miss_rate", "false_alarm_rate", "auc", "label_accuracy"):
-        gains[f"auto's {metric}"] = auto[metric] - plain[metric]
     groups = {"both heuristics": HEURISTICS, "both, noisy": NOISY} | {one: [one] for one in ORACLES}
-    table = {name: gains.loc[list(group)].apply(over_tables) for name, group in groups.items()}
+    table = {}
+    for name, group in groups.items():
+        own = gains.loc[list(group)]
+        table[name] = {**own.mean().map("{:+.1f}".format), "auto": over_tables(own["auto"])}
     print("Points over hiding nothing, with 95% intervals over tables")
     print(pd.DataFrame(table).T.to_string())
-    print("\nauto, table by table")
-    print(gains["auto"].unstack("oracle")[list(HEURISTICS)].round(1).to_string())
-    for heuristic, advised in product(HEURISTICS, (True, False)):
-        own = gains.loc[heuristic, "dropout"]
-        own = own[own.index.isin(scores.loc[scores["worth_trying"] == advised, "table"])]
-        print(
-            f"drop-out with {heuristic}, where the rule says {'try' if advised else 'do not'}: "
-            f"{over_tables(own)}; it gains on {(own > 0).sum()} of {len(own)} tables"
-        )
+    by_table = gains.loc[list(HEURISTICS), "auto"].groupby("table").mean().sort_values()
+    print(
+        f"\nauto with both heuristics: median table {by_table.median():+.1f}, worst "
+        f"{by_table.min():+.1f}, mean without the best {by_table[:-1].mean():+.1f}"
+    )
+    rehearsed = plain["rehearsed"].dropna()
+    whole = gains["dropout"][rehearsed.index]
+    print(f"\nDrop-out on the whole table, by a rehearsal on at most {KNOWN_ROWS} known rows")
+    for advice, own in whole.groupby(np.where(rehearsed > LEAST_GAIN, "try it", "do not")):
+        interval = "{:+.1f} ({:+.1f} to {:+.1f})".format(*mean_interval(own))
+        print(f"{advice}: {interval}; gains for {(own > 0).sum()} of {len(own)} pairs")
+    print(f"correlation over pairs of table and heuristic: {whole.corr(rehearsed):.2f}")
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from labelsim.engine.active.learners import ask_oracle, oracle_scenario
 from labelsim.engine.tasks.bundled_tables import bundled_cells
 from labelsim.engine.tasks.tables import table_tasks
 from labelsim.papers.dropout import assumptions
-from labelsim.papers.dropout.assumptions import WORLDS, draw_table, measure_world, prospects
+from labelsim.papers.dropout.assumptions import WORLDS, draw_table, measure_world, rehearsed_gain
 from labelsim.papers.dropout.claims import area_checks
 from labelsim.papers.dropout.experiment import HEURISTICS, PAPER_ARMS
 from labelsim.papers.dropout.readings import CHOICES, READINGS, measure_readings
@@ -95,16 +95,15 @@ def test_dropout_gains_where_the_paper_derives_it_and_loses_on_ties(world, sign)
     assert sign * (points["dropout"] - points["none"]).mean() > 2
 
 
-def test_the_rule_wants_a_fallible_cue_without_ties_and_no_rare_class(task_set):
-    cues = np.random.default_rng(0).standard_normal((1000, 4))
-    score = cues.sum(axis=1)
-    assert prospects(task_set(cues, score > 0)).worth_trying
-    for table, truth in (
-        (np.sign(cues).clip(0), score > 0),
-        (cues, score > 3),
-        (cues, cues[:, 0] > 0),
-    ):
-        assert not prospects(task_set(table[1:], truth[1:])).worth_trying
+def test_a_rehearsal_on_known_rows_tells_where_dropout_gains(tmp_path):
+    cues = np.random.default_rng(0).standard_normal((1000, 2))
+    gains = []
+    for name, score in (("even", cues.sum(axis=1)), ("one", cues[:, 0])):
+        path = tmp_path / f"{name}.csv"
+        pd.DataFrame(cues, columns=["a", "b"]).assign(truth=score > 0).to_csv(path, index=False)
+        table = Tasks(table=str(path))
+        gains.append(np.mean([rehearsed_gain(table, HEURISTICS[0], seed) for seed in range(5)]))
+    assert gains[0] > assumptions.LEAST_GAIN > gains[1]
 
 
 def test_a_reproduction_on_a_folder_of_tables(tmp_path, monkeypatch):
@@ -123,7 +122,7 @@ def test_a_reproduction_on_a_folder_of_tables(tmp_path, monkeypatch):
     readings, shares = result.tables["readings"], result.tables["choices"].set_index("choice")
     assert readings[list(CHOICES)].to_dict("records") == few
     assert shares.loc["regrows = true", "D6"] == readings.loc[readings["regrows"], "D6"].mean()
-    assert result.tables["rule"]["table"].tolist() == list(layouts)
+    assert result.tables["rule"]["table"].tolist() == ["iris", "iris", "wine", "wine"]
     controls = result.tables["controls"].set_index(["policy", "against"])
     runs = result.tables["tables"].query("strategy != 'random'")
     means = 100 * runs.groupby(["hide", "table"])["mean_accuracy"].mean()

@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelsim.agents.cues import learn_cues
-from labelsim.agents.tasks import TaskSet
 from labelsim.engine.orders import Order
-from labelsim.engine.tasks.tables import Population
+from labelsim.engine.tasks.tables import Population, table_tasks
 from labelsim.logs.tables import Table
 from labelsim.papers.dropout.experiment import HEURISTICS, Treatment, trace_arms
 from labelsim.scenarios.draws import Draws
-from labelsim.scenarios.schema import Scenario
+from labelsim.scenarios.schema import Scenario, Tasks
 
 ROWS, TABLES_EACH = 300, 20
 POLICIES = ("none", "dropout", "random")
-MOST_ACCURACY, MOST_TIES, LEAST_PREVALENCE = 0.9, 0.1, 0.2
+KNOWN_ROWS, LEAST_GAIN = 200, 1.0
+"""Drop-out is worth trying where it adds more points than this on so many rows of known class."""
+_REHEARSALS = 3
 
 
 class World(NamedTuple):
@@ -83,27 +83,12 @@ def measure_world(scenario: Scenario, number: int, name: str) -> list[dict[str, 
     return rows
 
 
-class Prospects(NamedTuple):
-    """What decides whether drop-out can help someone who reads the best attribute in view."""
-
-    best_cue_accuracy: float
-    share_at_its_median: float
-    rarer_class: float
-
-    @property
-    def worth_trying(self) -> bool:
-        return (
-            self.best_cue_accuracy < MOST_ACCURACY
-            and self.share_at_its_median < MOST_TIES
-            and self.rarer_class >= LEAST_PREVALENCE
-        )
-
-
-def prospects(tasks: TaskSet) -> Prospects:
-    assert tasks.cues is not None
-    cues, prevalence = learn_cues(tasks, "median", "low", "learned"), float(tasks.truth.mean())
-    if not len(cues.ranking):
-        return Prospects(np.nan, np.nan, min(prevalence, 1 - prevalence))
-    best = tasks.cues[:, cues.ranking[0]]
-    ties = float(np.mean(best == np.nanmedian(best)))
-    return Prospects(cues.accuracy[cues.ranking[0]], ties, min(prevalence, 1 - prevalence))
+def rehearsed_gain(table: Tasks, heuristic: str, seed: int) -> float:
+    """The points that drop-out adds on a sample of known rows, which is at most half the table."""
+    rows = min(KNOWN_ROWS, len(table_tasks(Scenario(tasks=table), Draws(seed))) // 2)
+    sample = table_tasks(Scenario(tasks=table.model_copy(update={"count": rows})), Draws(seed))
+    arms, gains = [Treatment("entropy", hide) for hide in ("none", "dropout")], []
+    for run in range(_REHEARSALS):
+        plain, hiding = trace_arms(sample, {"model": heuristic}, arms, Draws(seed, run)).values()
+        gains.append(100 * (hiding.accuracy - plain.accuracy).mean())
+    return float(np.mean(gains))

@@ -7,23 +7,20 @@ from typing import Any
 import pandas as pd
 
 from labelsim.analysis.active.comparisons import paired_test
-from labelsim.engine.tasks.tables import table_tasks
 from labelsim.papers.dropout.assumptions import (
-    LEAST_PREVALENCE,
-    MOST_ACCURACY,
-    MOST_TIES,
+    KNOWN_ROWS,
+    LEAST_GAIN,
     POLICIES,
     ROWS,
     TABLES_EACH,
     WORLDS,
-    prospects,
+    rehearsed_gain,
 )
 from labelsim.papers.dropout.experiment import HEURISTICS
 from labelsim.report.figures.learning import POINTS, gain_dots
 from labelsim.report.figures.lines import colours_for
 from labelsim.report.page import Part
-from labelsim.scenarios.draws import Draws
-from labelsim.scenarios.schema import Scenario, Tasks
+from labelsim.scenarios.schema import Tasks
 
 
 def world_table(played: Sequence[Iterator[Any]]) -> pd.DataFrame:
@@ -39,13 +36,11 @@ def world_table(played: Sequence[Iterator[Any]]) -> pd.DataFrame:
 
 
 def rule_table(tables: Mapping[str, Tasks], points: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The rule's advice on each table, beside what drop-out added there with each heuristic."""
-    gains, rows = points["dropout"] - points["none"], []
-    for name, tasks in tables.items():
-        own = prospects(table_tasks(Scenario(tasks=tasks), Draws(seed)))
-        advice = {"table": name, **own._asdict(), "worth_trying": own.worth_trying}
-        rows.append(advice | gains[name].to_dict())
-    return pd.DataFrame(rows)
+    """The rule's advice for each table and heuristic, beside what drop-out added there."""
+    rule = (points["dropout"] - points["none"]).rename("whole_table").reset_index()
+    pairs = zip(rule["table"], rule["heuristic"], strict=True)
+    rule.insert(2, "known_rows", [rehearsed_gain(tables[name], who, seed) for name, who in pairs])
+    return rule.assign(worth_trying=rule["known_rows"] > LEAST_GAIN)
 
 
 def gain_in_words(test: Any) -> str:
@@ -57,11 +52,12 @@ def worlds_finding(worlds: pd.DataFrame, rule: pd.DataFrame) -> str:
     met = worlds[worlds["world"] == next(iter(WORLDS))].set_index(["heuristic", "policy"])
     one_cue, tree = (gain_in_words(met.loc[name, "dropout"]) for name in HEURISTICS)
     by_chance = gain_in_words(met.loc[HEURISTICS[0], "random"])
-    promising = ", ".join(rule.loc[rule["worth_trying"], "table"]) or "none of these tables"
+    advised = rule.loc[rule["worth_trying"], "whole_table"]
     return (
         f"On synthetic tables that meet its assumptions, drop-out adds {tree} with the tree, and "
-        f"{one_cue} with take-the-best, where hiding at random adds {by_chance}. For people who "
-        f"read one attribute, a rough rule says to try it on {promising}."
+        f"{one_cue} with take-the-best, where hiding at random adds {by_chance}. A rehearsal on "
+        f"known rows says to try it for {len(advised)} of {len(rule)} pairs of table and "
+        f"heuristic, and it gains for {(advised > 0).sum()} of those."
     )
 
 
@@ -75,10 +71,9 @@ def conditions_parts(worlds: pd.DataFrame, rule: pd.DataFrame) -> list[Part]:
         "with entropy sampling and the default reading."
     )
     advice = (
-        "Try drop-out if people read one attribute at a time, the best one's median split is right "
-        f"on less than {MOST_ACCURACY:.0%} of rows, less than {MOST_TIES:.0%} of rows lie exactly "
-        f"at that median, and the rarer class is at least {LEAST_PREVALENCE:.0%}. The last two "
-        "columns are the points that it added."
+        f"Rehearse on {KNOWN_ROWS} rows whose class you know, with labelsim.learning_curves. Try "
+        f"drop-out if it adds more than {LEAST_GAIN:g} point of mean accuracy there. The table "
+        "gives the points that it added on such rows, and on the whole table."
     )
     return [
         Part("Where it works", [synthetic], {"assumptions": figure}),
