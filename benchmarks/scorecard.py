@@ -15,15 +15,18 @@ def main() -> None:
     parser.add_argument("--data", help="not needed")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--jobs", type=int)
-    arguments, held = parser.parse_args(), []
+    arguments, cards = parser.parse_args(), {}
     for seed in range(101, 101 + arguments.seeds):
         with open_runner(jobs=arguments.jobs) as runner:
-            card = scorecard(prevalence_checks(Studies(conditions({"seed": seed}), runner)))
-        held.append((card["verdict"] == "holds").groupby(card["claim"], sort=False).all())
-        print(f"Seed {seed}: {verdict_sentence(card)}", flush=True)
-    table = pd.DataFrame(held)
-    print(f"Of {len(table)} seeds, all claims hold on {table.all(axis=1).sum()}. By claim:")
-    print(table.sum().to_string())
+            cards[seed] = scorecard(prevalence_checks(Studies(conditions({"seed": seed}), runner)))
+        print(f"Seed {seed}: {verdict_sentence(cards[seed])}", flush=True)
+    print("\nclaim role    holds on  ours, averaged over seeds [published]")
+    for claim, checks in pd.concat(cards, names=["seed", "row"]).groupby("claim", sort=False):
+        seeds = (checks["verdict"] == "holds").groupby("seed").all()
+        numbers = checks[checks["published"] != "above 0"].groupby("published", sort=False)["ours"]
+        listed = "; ".join(f"{ours:.3f} [{stated}]" for stated, ours in numbers.mean().items())
+        held = f"{seeds.sum()} of {len(seeds)}"
+        print(f"{claim:<6}{checks['role'].iloc[0]:<8}{held:<10}{listed or 'orderings'}")
 
 
 if __name__ == "__main__":

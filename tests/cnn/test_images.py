@@ -33,6 +33,13 @@ def test_a_folder_per_class_and_a_list_agree(photos):
     assert sum(truths.values()) == 40
 
 
+def test_a_class_that_only_marks_part_from_the_positive_one_is_refused(photos):
+    rows = ["file,truth", "blast/01.png,blast", "blast/03.png,Blast!", "mature/00.png,mature"]
+    (photos / "stray.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match="'Blast!' would count as negative"):
+        read_images(photos / "stray.csv").truth(["blast"], "tasks.positive")
+
+
 def test_a_list_as_a_spreadsheet_saves_it(photos):
     text = (
         "My cells;;\r\n\r\nFile;Truth;Group\r\nblast\\01.png;Yes;A\r\n;;\r\nmature/00.png;no;a\r\n"

@@ -7,9 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from labelsim.analysis.cnn import require_extra
+from labelsim.analysis.cnn.difficulty import held_out_hardness
+from labelsim.analysis.cnn.features import features_of
+from labelsim.analysis.cnn.pictures import Photo
+from labelsim.analysis.cnn.shared_cache import digest
 from labelsim.analysis.intervals import mean_interval
 from labelsim.engine.loading import arms_of, load_scenario
 from labelsim.engine.runner import Runner
+from labelsim.engine.tasks.images import image_groups
+from labelsim.logs.files import cache_root, replacing
+from labelsim.logs.images import read_images
 from labelsim.papers.prevalence.studies import (
     BC,
     EB,
@@ -23,10 +31,12 @@ from labelsim.papers.prevalence.studies import (
 )
 from labelsim.papers.result import Reproduction
 from labelsim.papers.scorecard import Check, exceeds, scorecard, verdict_sentence
+from labelsim.progress import progress_lines
 from labelsim.report.figures.lines import colours_for, metric_lines
 from labelsim.report.page import Part, Report
 from labelsim.report.run.network_parts import STAGES, setup
 from labelsim.report.run.sweeps import ERRORS
+from labelsim.scenarios.model import Model
 from labelsim.scenarios.schema import Scenario
 
 # One crowd per contest, so that a network is compared with the very labels that it learned from.
@@ -42,7 +52,11 @@ CLAIMS = {
 }
 # A cell's class lies in colour and texture, which ImageNet's last layers have learned to ignore.
 _DRAWN: dict[str, Any] = {"model.layer": "layer2", "model.image_size": 64}
-_REAL = {"model.backbone": "timm/resnet50.a1_in1k", "model.crop": 0.4, "model.augment": True}
+_REAL: dict[str, Any] = {
+    "model.backbone": "timm/resnet50.a1_in1k",
+    "model.crop": 0.4,
+    "model.augment": True,
+}
 
 
 def reproduce_cnn(
@@ -54,7 +68,8 @@ def reproduce_cnn(
     """On the real cells in `data`, or on drawn ones. `overrides` sets keys of the scenario."""
     images = _DRAWN
     if data is not None:
-        images = _DRAWN | _REAL | {"tasks.images": str(data / "cells" / "labels.csv")}
+        images = _DRAWN | _REAL | {"tasks.images": str(_graded(data / "cells" / "labels.csv"))}
+        images["tasks.difficulty"] = "hardness"
     scenario = load_scenario(
         "study2", {"seed": seed, **_ONE_CROWD, **_PAPER_REPEATS, **images, **(overrides or {})}
     )
@@ -84,13 +99,33 @@ def reproduce_cnn(
             f"{auc['crowd']:.3f}. C4 to C6 need a network that ranks the images better than its "
             "labels do. One that ranks them worse pulls its probabilities toward the base rate, "
             "which adds misses and can even lower a biased crowd's ECE. C5 also turns on how "
-            "boldly the simulated people use the slider. The claims were in view when the drawn "
-            "cells were designed.",
+            "boldly the simulated people use the slider. The claims were in view when the default "
+            "crowd, the drawn cells and the networks were chosen. People find the same cells hard "
+            "as the frozen network does, which favours it.",
         ],
         {"cnn-and-labels": metric_lines(points, ERRORS, "", colours_for(list(VARIANTS)))},
     )
     findings = [f"Trained networks ({made}): {verdict_sentence(card)}"]
     return Reproduction(card, Report(part.title, findings, [part]), {"cnn-scores": scores})
+
+
+def _graded(listing: Path) -> Path:
+    """A copy of the list, with how hard each cell is to the best frozen network for them.
+
+    The default backbone errs on other cells, so its mistakes would be noise to every network here.
+    """
+    require_extra()
+    images = read_images(listing)
+    truth, groups = images.truth([], "0 and 1"), image_groups(images)
+    model = Model(**{key.removeprefix("model."): value for key, value in (_DRAWN | _REAL).items()})
+    features = features_of(list(map(Photo, images.files)), model, progress_lines("Features"))
+    graded = pd.DataFrame({"file": [file.resolve() for file in images.files], "truth": truth})
+    graded["group"], graded["hardness"] = groups, held_out_hardness(features, truth, groups)
+    copy = cache_root() / digest(graded) / listing.parent.name / listing.name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(copy) as scratch:
+        graded.to_csv(scratch, index=False)
+    return copy
 
 
 def cnn_checks(studies: Studies) -> Iterator[Check]:
