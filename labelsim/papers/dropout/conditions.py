@@ -72,8 +72,9 @@ def conditions_parts(worlds: pd.DataFrame, rule: pd.DataFrame) -> list[Part]:
     )
     advice = (
         f"Rehearse on {KNOWN_ROWS} rows whose class you know, with labelsim.learning_curves. Try "
-        f"drop-out if it adds more than {LEAST_GAIN:g} point of mean accuracy there. The table "
-        "gives the points that it added on such rows, and on the whole table."
+        f"drop-out only if it adds more than {LEAST_GAIN:g} point of mean accuracy there. That "
+        "screens out most losses, but promises no gain. The table gives the points that it added "
+        "on such rows, and on the whole table."
     )
     return [
         Part("Where it works", [synthetic], {"assumptions": figure}),
