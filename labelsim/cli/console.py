@@ -17,6 +17,7 @@ from labelsim.scenarios.errors import ScenarioError
 
 P = ParamSpec("P")
 PIPED_SECONDS = 5.0
+_INPUT_TABLES = ("gold", "scores", "tasks")
 
 app = typer.Typer(
     help="Compare crowd-labelling policies for rare events before anyone is paid.",
@@ -35,7 +36,7 @@ class _OnceEach(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
-            if option.metavar == "FILE" and not option.multiple and given.count(option) > 1:
+            if option.name in _INPUT_TABLES and given.count(option) > 1:
                 ctx.fail(f"{option.opts[0]} takes one file. Give it once.")
         return super().parse_args(ctx, args)
 
