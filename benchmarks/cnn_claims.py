@@ -11,16 +11,30 @@ from labelsim.scenarios.overrides import parse_assignment
 
 # Fewer than the paper's. The intervals come from the contests, not from these.
 FEW_REPEATS = {"model.tuning_repeats": 1, "model.repeats": 1}
+# What one processor can fine-tune in two minutes a contest.
+SMALL_FINETUNING = {
+    "model.training": "finetune",
+    "model.backbone": "timm/resnet18.a1_in1k",
+    "model.image_size": 32,
+    "model.crop": 0.35,
+    "model.epochs": [5],
+    "model.learning_rates": [1e-3],
+    "model.l2": [1e-4],
+    "model.batch_sizes": [32],
+    "model.folds": 3,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="use the real cells in this folder's cells/")
+    parser.add_argument("--finetune", action="store_true", help="a small network, one grid point")
     parser.add_argument("--seeds", type=int, nargs="+", default=[101])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
-    overrides = FEW_REPEATS | dict(map(parse_assignment, given.set))
+    overrides = FEW_REPEATS | (SMALL_FINETUNING if given.finetune else {})
+    overrides |= dict(map(parse_assignment, given.set))
     cards, scores = [], []
     for seed in given.seeds:
         with open_runner(jobs=given.jobs) as runner:
