@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from labelsim.engine.runner import Runner
 from labelsim.planner.search import Region, cheapest
@@ -11,6 +12,8 @@ from labelsim.scenarios.schema import Scenario
 
 MORE_MARGIN = (0.0, 0.2, 0.6, 1.5)
 """Added to the search's, step by step, for as long as its winner breaks the limits."""
+BAD_LUCK = 0.1
+"""A rival plays on while the chance of keeping the limits so seldom is above this."""
 FRONTIER_STEPS = (-2.2, -1.4, -0.7, 0.7, 1.4)
 """How much less and more than the winner the frontier's policies buy, in strides."""
 
@@ -84,7 +87,10 @@ class Finals:
 
     def _rank(self, policy: Policy) -> tuple[bool, float, float]:
         own, overshoot = self.played[policy], 0.0
-        if not self.holds(policy):
+        # Two bad contests in a glance must not rule out a policy that holds nine times in ten.
+        chance = bdtr(own["limits_held"].sum(), len(own), self.assurance)
+        fails = chance < BAD_LUCK if len(own) < self.contests else not self.holds(policy)
+        if fails:
             for metric, limit in limits_of(self.scenario).items():
                 bad = np.nan_to_num(own[metric].quantile(self.assurance, interpolation="higher"))
                 overshoot = max(overshoot, bad / (limit + 1e-6))
@@ -92,7 +98,7 @@ class Finals:
         usual = next(iter(self.played.values()))["cost"]
         bad_luck = max(usual[: len(own)].mean() - usual.mean(), 0)
         cost = own["cost"].mean() - bad_luck + self.extra_cost.get(policy, 0.0)
-        return not self.holds(policy), overshoot, cost
+        return bool(fails), overshoot, cost
 
 
 def candidates_of(regions: list[Region]) -> pd.DataFrame:

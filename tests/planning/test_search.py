@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 
 import labelsim
 from labelsim.planner import search, surrogate
-from labelsim.planner.finals import undominated
+from labelsim.planner.finals import Finals, undominated
 from labelsim.planner.space import branches
 from labelsim.scenarios.draws import Draws
 from labelsim.sim.tasks import positives_among
@@ -66,3 +67,16 @@ def test_no_policy_needs_more_positives_than_exist(cap, prevalence, count):
     for offset in 2 * Draws(1).stream("places").normal(size=(30, len(branch.rungs))):
         if policy := branch.at(branch.start + offset):
             assert positives_among(policy.gold_count, policy.gold_prevalence) <= cap
+
+
+@pytest.mark.parametrize(("broken", "winner"), [(2, "cheap"), (5, "dear")])
+def test_a_cheaper_rival_plays_on_unless_a_glance_clearly_breaks_the_limits(broken, winner):
+    finals = Finals(labelsim.load_scenario("plan"), None, 200)
+    held = np.arange(200) >= np.array([[0], [broken]])
+    whole = {
+        name: pd.DataFrame({"cost": cost, "limits_held": 1.0 * own, "miss_rate": 0.1 * ~own})
+        for name, cost, own in zip(("dear", "cheap"), (500, 400), held, strict=True)
+    }
+    finals.played = {"dear": whole["dear"], "cheap": whole["cheap"][:16]}
+    finals.play = lambda names, count: finals.played.update({names[0]: whole[names[0]][:count]})
+    assert finals.winner() == winner
