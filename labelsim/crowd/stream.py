@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit, softmax
 
 from labelsim.crowd.groups import Groups, mean_signal
@@ -92,7 +93,22 @@ def fit_stream(
         picked += reviewed[side] + gold[side].blank().of_class(side)
     scores = [ScoreLikelihood(cells, prior) for prior in PRIORS] if cells else []
     draws = fit_mixture(seen, picked, scores)
-    return Stream(draws, draws.mean(axis=0))
+    states = draws.mean(axis=0)
+    return Stream(draws, _rising(states, len(cells.shares)) if cells else states)
+
+
+def _rising(states: np.ndarray, bins: int) -> np.ndarray:
+    """Pool the bins in which a safer score would make a task likelier to be positive.
+
+    Least is known of the outermost bins, so the mean of the draws turns back there.
+    """
+    by_class = states[1 : bins + 1].sum(axis=2, dtype=float)
+    shares = by_class.sum(axis=1)
+    positive = isotonic_regression(by_class[:, 1] / shares, weights=shares).x
+    scale = np.column_stack([1 - positive, positive]) * shares[:, None] / by_class
+    by_push = states.reshape(-1, bins + 1, *states.shape[1:]).copy()
+    by_push[:, 1:] *= scale[:, :, None]
+    return by_push.reshape(states.shape)
 
 
 def _discounted(stream: Groups) -> Groups:
