@@ -54,6 +54,14 @@ def test_the_scale_of_a_score_does_not_matter(make_log, rescale):
     np.testing.assert_allclose(raw, other, atol=1e-9)
 
 
+def test_a_higher_score_never_makes_a_positive_less_likely(make_log):
+    log, truth, score = scored_log(make_log, gold=40, tasks=1000)
+    model = analyse(with_score(log, score + 2 * truth)).model
+    by_bin = model.stream.states[1:].sum(axis=2)
+    assert np.diff(by_bin[:, 1] / by_bin.sum(axis=1)).min() > -1e-6
+    np.testing.assert_allclose(by_bin.sum(axis=0), model.stream.states[0].sum(axis=1), rtol=1e-4)
+
+
 def test_a_reversed_score_is_turned_round(make_log):
     log, _, score = scored_log(make_log)
     right, turned = (analyse(with_score(log, sign * score)) for sign in (1, -1))
