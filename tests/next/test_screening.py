@@ -18,24 +18,27 @@ def played(scenario, replicate=0):
 
 @pytest.fixture(scope="module")
 def alone(plan):
-    return played(plan(RARE))
+    """The votes a task and the Brier score without a score, over several contests."""
+    contests = (played(plan(RARE), replicate) for replicate in range(5))
+    return np.mean([(votes.mean(), brier) for _, votes, brier in contests], axis=0)
 
 
 @pytest.mark.parametrize("auc", [0.995, 0.005])
 def test_a_good_score_saves_answers_either_way_round_and_is_still_sampled(plan, alone, auc):
-    # In about one contest in five the router comes to trust the score late, so take the thriftiest.
-    scenario = plan(RARE | {"assistant": {"auc": auc, "overlap": 0.0}})
-    contests = (played(scenario, replicate) for replicate in range(5))
-    contest, votes, brier = min(contests, key=lambda one: np.count_nonzero(one[1]))
-    assert votes.mean() < 0.5 * alone[1].mean() and brier < alone[2]
-    safety = np.argsort((auc - 0.5) * contest.outcome.tasks.score[:3000])
-    assert 0.03 < np.mean(votes[safety[:1000]] > 0) < 0.5 < np.mean(votes[safety[-300:-200]] > 0)
+    scenario, found = plan(RARE | {"assistant": {"auc": auc, "overlap": 0.0}}), []
+    for replicate in range(5):
+        contest, votes, brier = played(scenario, replicate)
+        answered = votes[np.argsort((auc - 0.5) * contest.outcome.tasks.score[:3000])] > 0
+        found.append((votes.mean(), brier, answered[:300].mean(), answered[-300:].mean()))
+    votes, brier, safest, likeliest = np.mean(found, axis=0)
+    assert votes < 0.5 * alone[0] and brier < alone[1]
+    assert 0.03 < safest < 0.5 < likeliest
 
 
 def test_a_useless_score_costs_next_to_nothing(plan, alone):
     _, votes, brier = played(plan(RARE | {"assistant": {"auc": 0.5, "overlap": 0.0}}))
-    assert votes.min() >= 1 and votes.mean() == pytest.approx(alone[1].mean(), rel=0.2)
-    assert brier < alone[2] + 0.01
+    assert votes.min() >= 1 and votes.mean() == pytest.approx(alone[0], rel=0.2)
+    assert brier < alone[1] + 0.01
 
 
 def test_a_score_is_not_used_where_no_method_would_read_it(plan):
