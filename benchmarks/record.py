@@ -98,7 +98,7 @@ def record(name: str, *arguments: str) -> Path:
         output = output.replace(folder, "FOLDER")
     output = output.replace(f"{ROOT}/", "")
     stem = re.sub(r"[^\w.]+", "-", " ".join([name, *public]).replace("--data FOLDER", "data"))
-    path = RESULTS / f"{stem}.txt"
+    path = RESULTS / f"{stem[:200]}.txt"
     RESULTS.mkdir(exist_ok=True)
     path.write_text(f"{shlex.join(shown + public)}\n{machine()}\n\n{output}\n", encoding="utf-8")
     return path

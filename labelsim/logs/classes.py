@@ -22,6 +22,7 @@ from labelsim.logs.class_spellings import (
     is_no,
     may_mean_no_answer,
     means_no_answer,
+    near_positives,
 )
 from labelsim.logs.errors import InputError, NoClassError
 from labelsim.logs.note_kinds import ReadAs
@@ -231,8 +232,10 @@ class Words:
             raise _which_is_positive(words, self.doubtful, self.counts, self.source)
         for name in (*self.options.positive, *self.options.negative):
             _check_exists(name, self.spellings, self.classes, self.source)
-        for name in self.spelled(set(left) - positive).values():
-            _check_not_positive(name, positive, self.source)
+        near = near_positives(self.classes, positive)
+        for key, name in self.spelled(set(left) - positive).items():
+            is_short = is_initial(key, positive) and key not in NO
+            _check_not_positive(name, positive, is_short or key in near, self.source)
         return positive
 
     def no_answers(self, positive: set[str], has_negative: bool) -> set[str]:
@@ -307,11 +310,11 @@ def _class_or_not(name: str, count: int, source: str) -> InputError:
     )
 
 
-def _check_not_positive(name: str, positive: set[str], source: str) -> None:
-    """Neither `S` nor `spam, rude` must count as no, where the class to find is `spam`."""
+def _check_not_positive(name: str, positive: set[str], is_alike: bool, source: str) -> None:
+    """None of `S`, `spam!` and `spam, rude` must count as no, where the class to find is `spam`."""
     ticks = len(pieces(name)) > 1 and positive.intersection(map(class_key, pieces(name)))
-    if ticks or (is_initial(class_key(name), positive) and class_key(name) not in NO):
-        doubt = "tick a positive class among others" if ticks else "be short for a positive class"
+    if ticks or is_alike:
+        doubt = "tick a positive class among others" if ticks else "stand for a positive class"
         raise ask(
             f"{source}: {quoted(name)} may {doubt}. Say which it is:",
             {

@@ -33,6 +33,11 @@ def test_a_person_who_writes_initials_is_neither_left_out_nor_always_no(save, re
     assert votes(log) == "a:111 b:010 c:000 d:001"
 
 
+def test_a_stray_mark_does_not_turn_a_positive_into_a_no(save, read, votes):
+    path = save(log_of("spam ham spam!"))
+    assert votes(read.following(path, "--positive 'spam!'", words="--positive spam")) == "t:101"
+
+
 def test_plain_files_pasted_under_one_name_are_asked_about(save, read, votes):
     path = save("task,worker,label / a,me,1 / b,me,0 / c,me,1 / a,me,0 / b,me,0 / c,me,1")
     read.offers(path)

@@ -3,7 +3,7 @@ import pickle
 import pandas as pd
 import pytest
 
-from labelsim.cli.console import show_notes
+from labelsim.cli.printing import _merged
 from labelsim.logs.note_kinds import Dropped, ReadAs
 from labelsim.logs.reading import read_log
 
@@ -32,7 +32,5 @@ def test_a_log_from_parquet_is_read_again_with_the_same_notes(log, tmp_path):
     assert read_log(pd.read_parquet(tmp_path / "log.parquet")).attrs["notes"] == NOTES
 
 
-def test_what_was_dropped_is_shown_on_one_line(log, capsys):
-    show_notes(log.attrs["notes"])
-    lines = [*NOTES[:2], " ".join(NOTES[2:])]
-    assert capsys.readouterr().out.splitlines() == [f"Note: {line}" for line in lines]
+def test_what_was_dropped_is_shown_on_one_line(log):
+    assert list(_merged(log.attrs["notes"])) == [*NOTES[:2], " ".join(NOTES[2:])]

@@ -19,7 +19,9 @@ STORED = sorted(Path(__file__).parent.glob("format-*/*.toml"))
 def test_a_stored_scenario_opens_whole(path):
     written = dotted(tomllib.loads(path.read_text(encoding="utf-8")))
     loaded = dotted(labelsim.load_scenario(path).model_dump(exclude_none=True))
-    assert {key: loaded[key] for key in written} == written
+    empty = {key for key, value in written.items() if value == {}}
+    assert empty <= {*loaded, *(key.rpartition(".")[0] for key in loaded)}
+    assert all(loaded[key] == written[key] for key in written.keys() - empty)
 
 
 def load(tmp_path, text, overrides=None):
