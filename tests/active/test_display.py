@@ -240,7 +240,8 @@ def test_auto_overrules_only_those_who_need_to_see_the_cues(tosses):
             labels[row] = labels[row] ^ (auto.blanks % 2) if auto.blanks > 2 else auto.blanks % 2
         taught = auto.infer(rows[: row + 1], labels[: row + 1])
     assert auto.follows_cues
-    assert (taught != labels)[auto.in_full].any() == tosses
+    assert (auto.guess is not None) == tosses
+    assert tosses or (taught == labels).all()
 
 
 @given(

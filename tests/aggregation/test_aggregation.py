@@ -119,11 +119,11 @@ def test_row_order_is_not_taken_for_time():
 
 
 def test_doubtful_tasks_hold_the_errors(make_log):
-    log = make_log(tasks=2000)
+    log = make_log(tasks=10_000)
     doubtful = analyse(log).doubtful
     wrong = doubtful["label"] != doubtful["task"].map(log.groupby("task")["truth"].first())
     assert doubtful["task"].min() == 100
-    assert wrong[:400].sum() > 0.7 * wrong.sum()
+    assert wrong[:2000].sum() > 0.7 * wrong.sum()
 
 
 @pytest.mark.parametrize("method", ["dawid-skene", "pooled"])

@@ -60,7 +60,7 @@ def test_guessers_count_for_little(make_log, gold):
 
 
 def test_workers_with_few_answers_lean_on_the_crowd(make_log):
-    logs = [make_log(seed, 2000, 0.4, workers=3000, gold=200) for seed in range(5)]
+    logs = [make_log(seed, 2000, 0.4, workers=3000, gold=200) for seed in range(10)]
     pooled, crowd_llo, dawid_skene = (
         np.mean([scores(log, method)["brier"] for log in logs])
         for method in ("pooled", "crowd-llo", "dawid-skene")

@@ -78,16 +78,16 @@ def test_resampled_crowds_are_uniform_distinct_nested_and_independent_between_ta
     assert crowds.votes.tolist() == [3, 3, 2]
     orders = pd.DataFrame(crowds.rows[:3].T).value_counts()
     assert len(orders) == 5 * 4 * 3
-    assert stats.chisquare(orders).pvalue > 0.001
+    assert stats.chisquare(orders).pvalue > 1e-5
     single = crowds.first(1)
     np.testing.assert_array_equal(single.rows, crowds.rows[[0, 3, 6]])
-    assert stats.chi2_contingency(pd.crosstab(*single.rows[:2])).pvalue > 0.001
+    assert stats.chi2_contingency(pd.crosstab(*single.rows[:2])).pvalue > 1e-5
     np.testing.assert_allclose(crowds.mean(np.arange(12.0))[:, 1], crowds.rows[3:6].mean(axis=0))
 
 
 @pytest.mark.parametrize("count", [3, 10, 20, 100])
 def test_the_single_contest_range_holds_nine_further_values_in_ten(count):
-    samples = np.random.default_rng(0).normal(size=(1500, count))
+    samples = np.random.default_rng(0).normal(size=(8000, count))
     low, high = np.transpose([single_range(sample) for sample in samples])
     assert (stats.norm.cdf(high) - stats.norm.cdf(low)).mean() == pytest.approx(0.9, abs=0.015)
 

@@ -61,7 +61,7 @@ def test_shared_difficulty_gives_the_majority_error_that_integration_predicts(sc
 
 def test_an_announced_prevalence_moves_the_criterion_by_its_log_odds(scenario):
     settings = people(
-        **PLAIN | {"sensitivity": 2.0, "prevalence_weight": 0.5, "told_weight": 0.8, "count": 600}
+        **PLAIN | {"sensitivity": 2.0, "prevalence_weight": 0.5, "told_weight": 0.8, "count": 2400}
     )
     table = labelsim.simulate(scenario(settings | {"gold.share": 0, "contest.told": 0.1}))
     criterion = 0.5 * 0.8 * np.log(9)

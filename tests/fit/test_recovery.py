@@ -106,8 +106,10 @@ def test_recovers_how_fast_feedback_fades_between_bursts(crowd_scenario):
     burst = {"trials": 40, "gold_share": 0.9, "gold_prevalence": 0.8}
     blocks = {"contest.blocks": [burst, {"trials": 120}], "contest.cycles": 20, "labels.votes": 10}
     scenario = crowd_scenario(blocks, sensitivity=1.5, feedback_fade=0.03)
-    found = estimates(fit_twin(labelsim.simulate(scenario))).loc["feedback_fade", "estimate"]
-    assert 0.02 < found < 0.045
+    twins = [fit_twin(labelsim.simulate(scenario, run)) for run in range(3)]
+    assert (
+        0.02 < np.mean([estimates(twin).at["feedback_fade", "estimate"] for twin in twins]) < 0.045
+    )
 
 
 def test_tells_a_suggestions_pull_from_errors_that_the_model_shares(crowd_scenario):

@@ -25,8 +25,11 @@ PEOPLE = {
 def test_sizes_agree_with_the_noncentral_t(effect, target, alpha):
     n = np.arange(3, 2000)
     exact = stats.nct.sf(stats.t.isf(alpha / 2, 2 * n - 2), 2 * n - 2, abs(effect) * np.sqrt(n / 2))
-    size = smallest_experiment(NORMAL, NORMAL + effect, target, alpha, np.random.default_rng(0))
-    assert size.per_arm == pytest.approx(n[exact >= target][0], rel=0.08)
+    random = np.random.default_rng(0)
+    sizes = [smallest_experiment(NORMAL, NORMAL + effect, target, alpha, random) for _ in range(5)]
+    assert np.mean([size.per_arm for size in sizes]) == pytest.approx(
+        n[exact >= target][0], rel=0.08
+    )
 
 
 def test_no_size_finds_a_difference_that_is_not_there():

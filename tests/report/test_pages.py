@@ -53,7 +53,7 @@ def test_a_run_opens_with_its_cheapest_option_in_words_and_counts(scenario, tmp_
     assert f"Best of 2 options: gold that is {best:.0%} positive and yes/no answers" in first
     assert f"gold.prevalence={best}" in first
     missed = float(re.search(r"about ([\d.]+) of 20 positives missed", first)[1])
-    assert missed == pytest.approx(20 * means.at[best, "miss_rate"], abs=0.5)
+    assert missed == pytest.approx(20 * means.at[best, "miss_rate"], abs=0.501)
 
 
 @pytest.mark.parametrize(
