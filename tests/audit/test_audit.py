@@ -142,7 +142,7 @@ def test_an_unfinished_sample_counts_as_a_smaller_one():
     pd.testing.assert_frame_equal(blank, score_audit(labels, sample[:100]))
     assert "its last 500 tasks had no truth" in blank.attrs["notes"][0]
     whole = score_audit(labels, sample)
-    assert np.ptp(blank.loc["precision"]) > np.ptp(whole.loc["precision"])
+    assert np.ptp(blank.loc["prevalence"]) > np.ptp(whole.loc["prevalence"])
     for rows in (0, 5):
         with pytest.raises(InputError, match=f"only {rows} of 600 tasks"):
             score_audit(labels, sample.assign(truth=sample["truth"].where(sample.index < rows)))
