@@ -240,8 +240,10 @@ def test_auto_overrules_only_those_who_need_to_see_the_cues(tosses):
             labels[row] = labels[row] ^ (auto.blanks % 2) if auto.blanks > 2 else auto.blanks % 2
         taught = auto.infer(rows[: row + 1], labels[: row + 1])
     assert auto.follows_cues
-    assert (auto.guess is not None) == tosses
-    assert tosses or (taught == labels).all()
+    # Right answers that happen to be all alike cannot be told from a constant guess.
+    guesses = tosses or len(set(auto.blank_answers)) == 1
+    assert (auto.guess is not None) == guesses
+    assert guesses or (taught == labels).all()
 
 
 @given(
